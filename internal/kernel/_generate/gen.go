@@ -1,0 +1,71 @@
+// Command gen writes the AVX2 kernels. Each has a portable twin in ../portable.go, which defines its result.
+package main
+
+import (
+	"fmt"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+func main() {
+	ConstraintExpr("!noasm")
+	productTile("tileFloatAVX2", fusedMultiplyAdd, VADDPS)
+	productTile("tileIntAVX2", pairMultiplyAdd, VPADDD)
+	convolvePool()
+	cosSin()
+	widen()
+	addScaled()
+	squaredDistances()
+	firstBelow()
+	Generate()
+}
+
+var labels int
+
+// repeat emits a loop that runs body count times, count being at least 1.
+func repeat(count Op, body func()) {
+	labels++
+	name := fmt.Sprintf("loop%d", labels)
+	Label(name)
+	body()
+	DECQ(count)
+	JNZ(LabelRef(name))
+}
+
+func arg(name string) Register { return Load(Param(name), GP64()) }
+
+func at(base Register, offset int) Mem { return Mem{Base: base, Disp: offset} }
+
+func advance(pointer Register, bytes int) { ADDQ(U32(bytes), pointer) }
+
+func zeroed() VecVirtual {
+	v := YMM()
+	VPXOR(v, v, v)
+	return v
+}
+
+// splat fills a vector with a 32-bit pattern.
+func splat(pattern uint32) VecVirtual {
+	r, v := GP32(), YMM()
+	MOVL(U32(pattern), r)
+	VMOVD(r, v.AsX())
+	VPBROADCASTD(v.AsX(), v)
+	return v
+}
+
+func splatArg(name string) VecVirtual {
+	param, err := Param(name).Resolve()
+	if err != nil {
+		panic(err)
+	}
+	v := YMM()
+	VBROADCASTSS(param.Addr, v)
+	return v
+}
+
+func finish() {
+	VZEROUPPER()
+	RET()
+}

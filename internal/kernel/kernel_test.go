@@ -1,0 +1,284 @@
+package kernel
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas32"
+	"gonum.org/v1/gonum/mat"
+)
+
+// Sizes on either side of each tile and block edge.
+var awkward = []int{1, 2, 5, 6, 7, 15, 16, 17, 31, 97, 127, 129, 385}
+
+func onEachPath(t *testing.T, test func(t *testing.T, rng *rand.Rand)) {
+	best := active
+	defer func() { active = best }()
+	for _, active = range []kernels{portable, best} {
+		t.Run(active.name, func(t *testing.T) { test(t, rand.New(rand.NewPCG(1, 2))) })
+	}
+}
+
+func randomFloats(rng *rand.Rand, rows, cols int) Matrix[float32] {
+	m := NewMatrix[float32](rows, cols)
+	for i := range m.Data {
+		m.Data[i] = float32(rng.NormFloat64())
+	}
+	return m
+}
+
+func randomInts(rng *rand.Rand, rows, cols int) Matrix[int16] {
+	m := NewMatrix[int16](rows, cols)
+	for i := range rows {
+		for j := range cols {
+			m.Row(i)[j] = int16(rng.IntN(2*Amplitude+1) - Amplitude)
+		}
+	}
+	return m
+}
+
+func columnsOf(m Matrix[int16]) *Columns {
+	c := NewColumns(m.Rows, m.Cols)
+	for i := range m.Rows {
+		c.Set(i, m.Row(i))
+	}
+	return c
+}
+
+func dense(m Matrix[float32]) *mat.Dense {
+	d := mat.NewDense(m.Rows, m.Cols, nil)
+	d.Apply(func(i, j int, _ float64) float64 { return float64(m.Data[i*m.RowStride+j*m.ColStride]) }, d)
+	return d
+}
+
+func pick(rng *rand.Rand) int { return awkward[rng.IntN(len(awkward))] }
+
+func TestAddProductMatchesGonumAndStaysInItsView(t *testing.T) {
+	onEachPath(t, func(t *testing.T, rng *rand.Rand) {
+		for trial := range 120 {
+			m, k, n := pick(rng), pick(rng), pick(rng)
+			a, b := randomFloats(rng, m, k), randomFloats(rng, k, n)
+			if trial&1 != 0 {
+				a = randomFloats(rng, k, m).T()
+			}
+			if trial&2 != 0 {
+				b = randomFloats(rng, n, k).T()
+			}
+			framed := randomFloats(rng, m+8, n+20)
+			want := dense(framed)
+			var product mat.Dense
+			product.Mul(dense(a), dense(b))
+			product.Scale(-0.5, &product)
+			inner := want.Slice(1, m+1, 1, n+1).(*mat.Dense)
+			inner.Add(inner, &product)
+			AddProduct(framed.Slice(1, m+1, 1, n+1), -0.5, a, b)
+			if !mat.EqualApprox(dense(framed), want, 1e-4) {
+				t.Fatalf("%d×%d×%d differs", m, k, n)
+			}
+		}
+	})
+}
+
+func TestCholeskySolvesAsGonumDoes(t *testing.T) {
+	onEachPath(t, func(t *testing.T, rng *rand.Rand) {
+		for _, n := range awkward {
+			x, a, b := randomFloats(rng, 2*n+3, n), NewMatrix[float32](n, n), randomFloats(rng, n, pick(rng))
+			AddProduct(a, 1, x.T(), x)
+			var want mat.Dense
+			if err := want.Solve(dense(a), dense(b)); err != nil {
+				t.Fatal(err)
+			}
+			if !Cholesky(a) {
+				t.Fatalf("order %d: not positive definite", n)
+			}
+			SolveLower(a, b)
+			SolveUpper(a, b)
+			if !mat.EqualApprox(dense(b), &want, 1e-5) {
+				t.Fatalf("order %d differs", n)
+			}
+		}
+		if Cholesky(NewMatrix[float32](40, 40)) {
+			t.Error("a zero matrix was factored")
+		}
+	})
+}
+
+func TestProjectIsExact(t *testing.T) {
+	onEachPath(t, func(t *testing.T, rng *rand.Rand) {
+		var got Matrix[int32]
+		for range 60 {
+			length := pick(rng)
+			x, vectors := randomInts(rng, pick(rng), length), randomInts(rng, pick(rng), length)
+			columnsOf(vectors).Project(&got, x)
+			for i := range x.Rows {
+				for j := range vectors.Rows {
+					var want int32
+					for k, v := range x.Row(i) {
+						want += int32(v) * int32(vectors.Row(j)[k])
+					}
+					if got.Row(i)[j] != want {
+						t.Fatalf("length %d, (%d, %d): %d, want %d", length, i, j, got.Row(i)[j], want)
+					}
+				}
+			}
+		}
+	})
+}
+
+func TestGramIsExactAtFullAmplitude(t *testing.T) {
+	onEachPath(t, func(t *testing.T, rng *rand.Rand) {
+		for _, n := range awkward {
+			f := randomInts(rng, GramRows+pick(rng), n)
+			got, want, buffer := make([]int64, n*(n+1)/2), make([]int64, n*(n+1)/2), NewGramBuffer(n)
+			for r := range f.Rows {
+				row, at := f.Row(r), 0
+				row[0] = -Amplitude
+				if buffer.Add(row) {
+					buffer.Flush(got)
+				}
+				for i, x := range row {
+					for _, y := range row[i:] {
+						want[at] += int64(x) * int64(y)
+						at++
+					}
+				}
+			}
+			buffer.Flush(got)
+			if !slices.Equal(got, want) {
+				t.Fatalf("order %d differs", n)
+			}
+		}
+	})
+}
+
+func TestCosSinAtEveryAngle(t *testing.T) {
+	phases := make([]int32, 1<<16+5)
+	for i := range phases {
+		phases[i] = int32(i)<<(PhaseBits-16) - int32(i%7)<<PhaseBits
+	}
+	cos, sin := make([]int16, len(phases)), make([]int16, len(phases))
+	CosSin(cos, sin, phases)
+	for i := range phases {
+		wantSin, wantCos := math.Sincos(2 * math.Pi * float64(i) / (1 << 16))
+		if math.Abs(float64(cos[i])-Amplitude*wantCos) > 1 || math.Abs(float64(sin[i])-Amplitude*wantSin) > 1 ||
+			max(cos[i], -cos[i]) > Amplitude || cos[i] != wave(int16(i)) || sin[i] != wave(int16(i-1<<14)) {
+			t.Fatalf("angle %d: cos %d, sin %d", i, cos[i], sin[i])
+		}
+	}
+}
+
+func TestNearestMatchesSorting(t *testing.T) {
+	onEachPath(t, func(t *testing.T, rng *rand.Rand) {
+		var searcher Searcher
+		for range 100 {
+			length, k := RoundUp(pick(rng), 2), pick(rng)
+			x, vectors := randomInts(rng, 1, length).Row(0), randomInts(rng, pick(rng), length)
+			copy(vectors.Row(0), vectors.Row(vectors.Rows-1))
+			want := make([]Neighbour, vectors.Rows)
+			for j := range want {
+				want[j].Index = j
+				for i, v := range vectors.Row(j) {
+					want[j].Distance += int32(v-x[i]) * int32(v-x[i])
+				}
+			}
+			slices.SortStableFunc(want, func(a, b Neighbour) int { return cmp.Compare(a.Distance, b.Distance) })
+			if got := searcher.Nearest(nil, columnsOf(vectors), x, k); !slices.Equal(got, want[:min(k, len(want))]) {
+				t.Fatalf("%d of %d: got %v", k, vectors.Rows, got)
+			}
+		}
+	})
+}
+
+func TestConvolvePoolMatchesItsTwinAndTheDefinition(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 4))
+	for _, steps := range awkward[:9] {
+		const bias = 0.5
+		pixels, filters := randomInts(rng, 1, 400).Row(0), randomInts(rng, Lanes, 2*steps)
+		origins, gains, taps := make([]int32, TileRows*(1+steps%4)), []float32(nil), make([]int32, steps)
+		for i := range origins {
+			origins[i], gains = int32(7*i), append(gains, rng.Float32()*1e-6)
+		}
+		for k := range taps {
+			taps[k] = int32(3 * k)
+		}
+		var got, twin [2 * Lanes]float32
+		columns := columnsOf(filters)
+		columns.ConvolvePool(&got, 0, pixels, origins, gains, taps, bias)
+		if convolvePoolPortable(&twin, pixels, origins, gains, taps, columns.words, bias); got != twin {
+			t.Fatalf("%d steps: %v, twin %v", steps, got, twin)
+		}
+		for j := range Lanes {
+			var above, below float64
+			for i, origin := range origins {
+				var r float64
+				for k, weight := range filters.Row(j) {
+					r += float64(weight) * float64(pixels[int(origin+taps[k/2])+k%2]) * float64(gains[i])
+				}
+				above, below = above+max(r, bias), below+min(r, -bias)
+			}
+			if math.Abs(above-float64(got[j])) > 1e-3 || math.Abs(below-float64(got[Lanes+j])) > 1e-3 {
+				t.Fatalf("filter %d: %v and %v, want %v and %v", j, got[j], got[Lanes+j], above, below)
+			}
+		}
+	}
+}
+
+func reportRate(b *testing.B, operations float64) {
+	b.ReportMetric(operations*float64(b.N)/b.Elapsed().Seconds()/1e9, "GFLOP/s")
+}
+
+func BenchmarkProduct(b *testing.B) {
+	for _, n := range []int{128, 1024} {
+		rng := rand.New(rand.NewPCG(1, 2))
+		x, y, z := randomFloats(rng, n, n), randomFloats(rng, n, n), NewMatrix[float32](n, n)
+		general := func(m Matrix[float32]) blas32.General {
+			return blas32.General{Rows: n, Cols: n, Stride: m.RowStride, Data: m.Data}
+		}
+		run := func(name string, product func()) {
+			b.Run(fmt.Sprintf("%s/%d", name, n), func(b *testing.B) {
+				for b.Loop() {
+					product()
+				}
+				reportRate(b, 2*math.Pow(float64(n), 3))
+			})
+		}
+		run("sketchd", func() { AddProduct(z, 1, x, y) })
+		run("gonum", func() { blas32.Gemm(blas.NoTrans, blas.NoTrans, 1, general(x), general(y), 1, general(z)) })
+	}
+}
+
+func BenchmarkGram(b *testing.B) {
+	for _, n := range []int{1024, 4096} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			f, buffer, triangle := randomInts(rand.New(rand.NewPCG(1, 2)), 1, n).Row(0), NewGramBuffer(n), make([]int64, n*(n+1)/2)
+			for b.Loop() {
+				for !buffer.Add(f) {
+					continue
+				}
+				buffer.Flush(triangle)
+			}
+			reportRate(b, float64(GramRows*n*n))
+		})
+	}
+}
+
+func BenchmarkCholesky(b *testing.B) {
+	for _, n := range []int{1024, 4096} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			a, work := randomFloats(rand.New(rand.NewPCG(1, 2)), n, n), NewMatrix[float32](n, n)
+			for i := range n {
+				a.Row(i)[i] = float32(n)
+			}
+			for b.Loop() {
+				copy(work.Data, a.Data)
+				Cholesky(work)
+			}
+			reportRate(b, math.Pow(float64(n), 3)/3)
+		})
+	}
+}

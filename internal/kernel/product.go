@@ -1,0 +1,135 @@
+package kernel
+
+import (
+	"sync"
+
+	"github.com/sketchd/sketchd/internal/parallel"
+)
+
+// A block of panels, blockSteps by blockCols words, stays in the second-level cache.
+const (
+	blockSteps = 384
+	blockCols  = 8 * Lanes
+)
+
+// panels is a right-hand factor, cut into strips of Lanes columns that each lie step after step.
+type panels struct {
+	words       []uint32
+	steps, cols int
+}
+
+func (p *panels) panel(j int) []uint32 { return p.words[j*p.steps:][:Lanes*p.steps] }
+
+// pack copies b into p.
+func (p *panels) pack(b words) {
+	p.steps, p.cols = b.Rows, b.Cols
+	p.words = Grow(p.words, b.Rows*RoundUp(b.Cols, Lanes))
+	for j := 0; j < b.Cols; j += Lanes {
+		panel, width := p.panel(j), min(Lanes, b.Cols-j)
+		if width == Lanes && b.ColStride == 1 {
+			for k := range b.Rows {
+				row := *(*[Lanes]uint32)(b.Data[k*b.RowStride+j:])
+				*(*[Lanes]uint32)(panel[k*Lanes:]) = row
+			}
+			continue
+		}
+		clear(panel)
+		for lane := range width {
+			column := b.Data[(j+lane)*b.ColStride:]
+			for k := range b.Rows {
+				panel[k*Lanes+lane] = column[k*b.RowStride]
+			}
+		}
+	}
+}
+
+// workspace is the memory of one goroutine's products.
+type workspace struct {
+	right panels
+	left  []uint32
+	edge  [TileRows * Lanes]uint32
+	sums  Matrix[int32]
+}
+
+var workspaces = sync.Pool{New: func() any { return new(workspace) }}
+
+// strip returns TileRows rows of a from row i on, copied where they are scattered or run out.
+func (w *workspace) strip(a words, i int) (data []uint32, row, step int) {
+	height := min(TileRows, a.Rows-i)
+	data = a.Data[i*a.RowStride:]
+	_ = data[(height-1)*a.RowStride+(a.Cols-1)*a.ColStride]
+	if height == TileRows && a.ColStride == 1 {
+		return data, a.RowStride, 1
+	}
+	w.left = Grow(w.left, TileRows*a.Cols)
+	if height == TileRows && a.RowStride == 1 {
+		for k := range a.Cols {
+			column := *(*[TileRows]uint32)(data[k*a.ColStride:])
+			*(*[TileRows]uint32)(w.left[k*TileRows:]) = column
+		}
+		return w.left, 1, TileRows
+	}
+	clear(w.left)
+	for r := range height {
+		for k := range a.Cols {
+			w.left[k*TileRows+r] = data[r*a.RowStride+k*a.ColStride]
+		}
+	}
+	return w.left, 1, TileRows
+}
+
+// multiply adds a·b to c.
+func (w *workspace) multiply(tile tileFunc, c, a words, b *panels) {
+	require(c.Rows == a.Rows && a.Cols == b.steps && c.Cols == b.cols && c.ColStride == 1)
+	for i := 0; i < c.Rows; i += TileRows {
+		left, row, step := w.strip(a, i)
+		height := min(TileRows, c.Rows-i)
+		for j := 0; j < c.Cols; j += Lanes {
+			width := min(Lanes, c.Cols-j)
+			out := c.Data[i*c.RowStride+j:][:(height-1)*c.RowStride+width]
+			if height == TileRows && width == Lanes {
+				tile(out, c.RowStride, left, row, step, b.panel(j))
+				continue
+			}
+			for r := range height {
+				copy(w.edge[r*Lanes:][:width], out[r*c.RowStride:])
+			}
+			tile(w.edge[:], Lanes, left, row, step, b.panel(j))
+			for r := range height {
+				copy(out[r*c.RowStride:][:width], w.edge[r*Lanes:])
+			}
+		}
+	}
+}
+
+// AddProduct adds scale·a·b to c, on all cores when that pays. Either factor may be transposed.
+func AddProduct(c Matrix[float32], scale float32, a, b Matrix[float32]) {
+	addProduct(c, scale, a, b, false)
+}
+
+// addProduct with upper set may leave out what lies below c's diagonal.
+func addProduct(c Matrix[float32], scale float32, a, b Matrix[float32], upper bool) {
+	require(c.Rows == a.Rows && a.Cols == b.Rows && c.Cols == b.Cols)
+	share := blockCols
+	if c.Rows*c.Cols*a.Cols < 1<<21 {
+		share = max(c.Cols, 1)
+	}
+	parallel.Chunks(c.Cols, share, func(first, last int) {
+		w := workspaces.Get().(*workspace)
+		defer workspaces.Put(w)
+		for j0 := first; j0 < last; j0 += blockCols {
+			j1, rows := min(j0+blockCols, last), c.Rows
+			if upper {
+				rows = min(rows, RoundUp(j1, TileRows))
+			}
+			for k0 := 0; k0 < a.Cols; k0 += blockSteps {
+				k1 := min(k0+blockSteps, a.Cols)
+				w.right.pack(wordsOf(b.Slice(k0, k1, j0, j1)))
+				if scale != 1 {
+					Scale(cast[float32](w.right.words), scale)
+				}
+				w.multiply(active.tileFloat, wordsOf(c.Slice(0, rows, j0, j1)), wordsOf(a.Slice(0, rows, k0, k1)), &w.right)
+			}
+		}
+	})
+}

@@ -1,0 +1,44 @@
+package kernel
+
+const (
+	// Amplitude is the largest size of a feature.
+	Amplitude = 1023
+	// PhaseBits is the number of bits in a full turn of a phase.
+	PhaseBits = 20
+)
+
+// CosSin sets cos and sin to Amplitude times the cosine and sine of each phase, within one unit.
+func CosSin(cos, sin []int16, phases []int32) {
+	require(len(cos) == len(phases) && len(sin) == len(phases))
+	bulk := len(phases) &^ (Lanes - 1)
+	if bulk > 0 {
+		active.cosSin(cos, sin, phases[:bulk])
+	}
+	cosSinPortable(cos[bulk:], sin[bulk:], phases[bulk:])
+}
+
+// AddScaled adds scale·src to dst.
+func AddScaled(dst, src []float32, scale float32) {
+	require(len(dst) == len(src))
+	bulk := len(src) &^ (Lanes - 1)
+	if bulk > 0 {
+		active.addScaled(dst, src[:bulk], scale)
+	}
+	addScaledPortable(dst[bulk:], src[bulk:], scale)
+}
+
+// Scale multiplies v by scale.
+func Scale(v []float32, scale float32) {
+	for i := range v {
+		v[i] *= scale
+	}
+}
+
+func widen(dst []int64, src []int32) {
+	require(len(dst) == len(src))
+	bulk := len(src) &^ (Lanes - 1)
+	if bulk > 0 {
+		active.widen(dst, src[:bulk])
+	}
+	widenPortable(dst[bulk:], src[bulk:])
+}

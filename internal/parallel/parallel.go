@@ -1,0 +1,34 @@
+// Package parallel spreads independent pieces of work over the cores.
+package parallel
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+)
+
+// Chunks calls work on consecutive ranges of at most size that cover [0, n), and returns when all are done.
+// The ranges do not depend on the number of cores, and a single one runs on the caller's goroutine.
+func Chunks(n, size int, work func(lo, hi int)) {
+	var next atomic.Int64
+	drain := func() {
+		for {
+			lo := int(next.Add(int64(size))) - size
+			if lo >= n {
+				return
+			}
+			work(lo, min(lo+size, n))
+		}
+	}
+	var helpers sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), (n+size-1)/size) - 1 {
+		helpers.Go(drain)
+	}
+	drain()
+	helpers.Wait()
+}
+
+// Each calls work for every index in [0, n).
+func Each(n int, work func(i int)) {
+	Chunks(n, 1, func(i, _ int) { work(i) })
+}
