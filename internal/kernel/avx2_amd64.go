@@ -33,3 +33,9 @@ func squaredDistancesAVX2(dst *int32, x *int16, panels *uint32, steps int, count
 //
 //go:noescape
 func firstBelowAVX2(values *int32, n int, bound int32) int
+
+//go:noescape
+func pairDifferencesAVX2(dst *uint16, x *byte, y *byte, blocks int)
+
+//go:noescape
+func lowerToBoxSumsAVX2(best *uint16, costs *uint16, stride int, blocks int)

@@ -565,3 +565,53 @@ found:
 	MOVQ DX, ret+24(FP)
 	VZEROUPPER
 	RET
+
+// func pairDifferencesAVX2(dst *uint16, x *byte, y *byte, blocks int)
+// Requires: AVX, AVX2
+TEXT ·pairDifferencesAVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ y+16(FP), DX
+	MOVQ blocks+24(FP), BX
+
+loop10:
+	VMOVDQU    (CX), Y0
+	VPSUBB     (DX), Y0, Y0
+	VPABSB     Y0, Y0
+	VPMADDUBSW Y0, Y0, Y0
+	VMOVDQU    Y0, (AX)
+	ADDQ       $0x00000020, AX
+	ADDQ       $0x00000020, CX
+	ADDQ       $0x00000020, DX
+	DECQ       BX
+	JNZ        loop10
+	VZEROUPPER
+	RET
+
+// func lowerToBoxSumsAVX2(best *uint16, costs *uint16, stride int, blocks int)
+// Requires: AVX, AVX2
+TEXT ·lowerToBoxSumsAVX2(SB), NOSPLIT, $0-32
+	MOVQ best+0(FP), AX
+	MOVQ costs+8(FP), CX
+	MOVQ stride+16(FP), DX
+	MOVQ blocks+24(FP), BX
+
+loop11:
+	VPXOR    Y0, Y0, Y0
+	VPADDUSW (CX), Y0, Y0
+	VPADDUSW (CX)(DX*2), Y0, Y0
+	VPADDUSW (CX)(DX*4), Y0, Y0
+	VPADDUSW 2(CX), Y0, Y0
+	VPADDUSW 2(CX)(DX*2), Y0, Y0
+	VPADDUSW 2(CX)(DX*4), Y0, Y0
+	VPADDUSW 4(CX), Y0, Y0
+	VPADDUSW 4(CX)(DX*2), Y0, Y0
+	VPADDUSW 4(CX)(DX*4), Y0, Y0
+	VPMINUW  (AX), Y0, Y0
+	VMOVDQU  Y0, (AX)
+	ADDQ     $0x00000020, AX
+	ADDQ     $0x00000020, CX
+	DECQ     BX
+	JNZ      loop11
+	VZEROUPPER
+	RET

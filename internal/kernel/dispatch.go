@@ -14,6 +14,8 @@ type kernels struct {
 	addScaled        func(dst, src []float32, scale float32)
 	squaredDistances func(dst []int32, x []int16, panels []uint32)
 	firstBelow       func(values []int32, bound int32) int
+	pairDifferences  func(dst []uint16, x, y []byte)
+	lowerToBoxSums   func(best, costs []uint16, stride int)
 }
 
 var active = portable

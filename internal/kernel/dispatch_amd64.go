@@ -31,5 +31,9 @@ var avx2 = kernels{
 	squaredDistances: func(dst []int32, x []int16, panels []uint32) {
 		squaredDistancesAVX2(&dst[0], &x[0], &panels[0], len(x)/2, len(dst)/Lanes)
 	},
-	firstBelow: func(values []int32, bound int32) int { return firstBelowAVX2(&values[0], len(values), bound) },
+	firstBelow:      func(values []int32, bound int32) int { return firstBelowAVX2(&values[0], len(values), bound) },
+	pairDifferences: func(dst []uint16, x, y []byte) { pairDifferencesAVX2(&dst[0], &x[0], &y[0], len(dst)/Lanes) },
+	lowerToBoxSums: func(best, costs []uint16, stride int) {
+		lowerToBoxSumsAVX2(&best[0], &costs[0], stride, len(best)/Lanes)
+	},
 }

@@ -228,6 +228,30 @@ func TestConvolvePoolMatchesItsTwinAndTheDefinition(t *testing.T) {
 	}
 }
 
+func TestLowerToMatchFindsPatchDistances(t *testing.T) {
+	onEachPath(t, func(t *testing.T, rng *rand.Rand) {
+		for _, stride := range awkward[2:] {
+			best := slices.Repeat([]uint16{50000}, 3*Lanes)
+			n := MatchScratch(len(best), stride)
+			x, y := make([]byte, 2*n), make([]byte, 2*n)
+			for i := range x {
+				x[i], y[i] = byte(rng.IntN(128)), byte(rng.IntN(128))
+			}
+			LowerToMatch(best, make([]uint16, n), x, y, stride)
+			for i, got := range best {
+				want := 0
+				for k := range 18 {
+					at := 2*(i+k/6*stride) + k%6
+					want += (int(x[at]) - int(y[at])) * (int(x[at]) - int(y[at]))
+				}
+				if int(got) != min(want, 50000) {
+					t.Fatalf("stride %d, place %d: %d, want %d", stride, i, got, want)
+				}
+			}
+		}
+	})
+}
+
 func reportRate(b *testing.B, operations float64) {
 	b.ReportMetric(operations*float64(b.N)/b.Elapsed().Seconds()/1e9, "GFLOP/s")
 }

@@ -10,6 +10,8 @@ var portable = kernels{
 	addScaled:        addScaledPortable,
 	squaredDistances: squaredDistancesPortable,
 	firstBelow:       firstBelowPortable,
+	pairDifferences:  pairDifferencesPortable,
+	lowerToBoxSums:   lowerToBoxSumsPortable,
 }
 
 func tileFloatPortable(cWords []uint32, cRow int, aWords []uint32, aRow, aStep int, panelWords []uint32) {
@@ -120,4 +122,20 @@ func firstBelowPortable(values []int32, bound int32) int {
 		}
 	}
 	return len(values)
+}
+
+func pairDifferencesPortable(dst []uint16, x, y []byte) {
+	for i := range dst {
+		d0, d1 := int(x[2*i])-int(y[2*i]), int(x[2*i+1])-int(y[2*i+1])
+		dst[i] = uint16(d0*d0 + d1*d1)
+	}
+}
+
+func lowerToBoxSumsPortable(best, costs []uint16, stride int) {
+	column := func(i int) int { return int(costs[i]) + int(costs[i+stride]) + int(costs[i+2*stride]) }
+	left, middle := column(0), column(1)
+	for i := range best {
+		right := column(i + 2)
+		best[i], left, middle = uint16(min(int(best[i]), left+middle+right)), middle, right
+	}
 }

@@ -19,6 +19,8 @@ func main() {
 	addScaled()
 	squaredDistances()
 	firstBelow()
+	pairDifferences()
+	lowerToBoxSums()
 	Generate()
 }
 

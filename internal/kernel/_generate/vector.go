@@ -127,3 +127,40 @@ func firstBelow() {
 	Store(i, ReturnIndex(0))
 	finish()
 }
+
+func pairDifferences() {
+	TEXT("pairDifferencesAVX2", NOSPLIT, "func(dst *uint16, x, y *byte, blocks int)")
+	Pragma("noescape")
+	dst, x, y := arg("dst"), arg("x"), arg("y")
+	repeat(arg("blocks"), func() {
+		v := YMM()
+		VMOVDQU(at(x, 0), v)
+		VPSUBB(at(y, 0), v, v)
+		VPABSB(v, v)
+		VPMADDUBSW(v, v, v)
+		VMOVDQU(v, at(dst, 0))
+		for _, pointer := range []Register{dst, x, y} {
+			advance(pointer, 32)
+		}
+	})
+	finish()
+}
+
+func lowerToBoxSums() {
+	TEXT("lowerToBoxSumsAVX2", NOSPLIT, "func(best, costs *uint16, stride, blocks int)")
+	Pragma("noescape")
+	best, costs, stride := arg("best"), arg("costs"), arg("stride")
+	repeat(arg("blocks"), func() {
+		sum := zeroed()
+		for dx := range 3 {
+			VPADDUSW(at(costs, 2*dx), sum, sum)
+			VPADDUSW(Mem{Base: costs, Index: stride, Scale: 2, Disp: 2 * dx}, sum, sum)
+			VPADDUSW(Mem{Base: costs, Index: stride, Scale: 4, Disp: 2 * dx}, sum, sum)
+		}
+		VPMINUW(at(best, 0), sum, sum)
+		VMOVDQU(sum, at(best, 0))
+		advance(best, 32)
+		advance(costs, 32)
+	})
+	finish()
+}

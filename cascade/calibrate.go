@@ -1,0 +1,99 @@
+package cascade
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// A class this many nats behind the best has no probability worth computing.
+const negligible = 12
+
+// fitSharpness returns the β for which the top probability of softmax(β·scores) best predicts whether the top
+// class is right, by the Brier score, which a few wrong labels cannot sway.
+func fitSharpness(examples []heldOut) float32 {
+	if len(examples) == 0 || len(examples[0].scores) < 2 {
+		return 1
+	}
+	gaps, right, leads := make([][]float32, len(examples)), make([]float64, len(examples)), make([]float64, len(examples))
+	for i, e := range examples {
+		best := slices.Max(e.scores)
+		for _, score := range e.scores {
+			gaps[i] = append(gaps[i], best-score)
+		}
+		slices.Sort(gaps[i])
+		if leads[i] = float64(gaps[i][1]); slices.Index(e.scores, best) == e.class {
+			right[i] = 1
+		}
+	}
+	slices.Sort(leads)
+	lead := cmp.Or(leads[len(leads)/2], leads[len(leads)-1], 1)
+	loss := func(logLead float64) float64 {
+		beta := math.Exp(logLead) / lead
+		// Half a right and half a wrong answer at the usual lead keep a few easy records from giving certainty.
+		usual := 1 / (1 + math.Exp(-beta*lead))
+		sum := (usual*usual + (1-usual)*(1-usual)) / 2
+		if examples[0].weight == 0 {
+			return math.Abs(usual - 0.75)
+		}
+		for i, e := range examples {
+			total := 0.0
+			for _, gap := range gaps[i] {
+				if beta*float64(gap) > negligible {
+					break
+				}
+				total += float64(expNegative(float32(beta) * gap))
+			}
+			sum += e.weight * (1/total - right[i]) * (1/total - right[i])
+		}
+		return sum
+	}
+	best, step := 1.5, 1.0
+	for range 5 {
+		center, least := best, math.Inf(1)
+		for i := -3.0; i <= 3; i++ {
+			if l := loss(center + i*step); l < least {
+				best, least = center+i*step, l
+			}
+		}
+		step /= 4
+	}
+	return float32(math.Exp(best) / lead)
+}
+
+// expNegative returns e^(−x) for x from 0 to negligible, within 0.02%.
+func expNegative(x float32) float32 {
+	scaled := x * expSteps
+	i := int(scaled)
+	return expTable[i] + (scaled-float32(i))*(expTable[i+1]-expTable[i])
+}
+
+const expSteps = 32
+
+var expTable = func() (table [negligible*expSteps + 2]float32) {
+	for i := range table {
+		table[i] = float32(math.Exp(-float64(i) / expSteps))
+	}
+	return table
+}()
+
+// fitThreshold returns the confidence below which nearly all of the first stage's errors lie. It is lowered if
+// more than a set share of records would be escalated, which budgets the second stage in work, not in time.
+func fitThreshold(examples []heldOut, sharpness float32) float64 {
+	const errorShare, mostEscalated, lowest = 0.95, 0.5, 0.7
+	var w worker
+	var all, wrong []float64
+	for _, e := range examples {
+		w.rank(e.scores, sharpness)
+		if all = append(all, w.ranking[0].p); w.ranking[0].class != e.class {
+			wrong = append(wrong, w.ranking[0].p)
+		}
+	}
+	quantile := func(values []float64, share float64) float64 {
+		if slices.Sort(values); len(values) == 0 {
+			return lowest
+		}
+		return values[int(share*float64(len(values)))]
+	}
+	return max(min(quantile(wrong, errorShare), quantile(all, mostEscalated)), lowest)
+}

@@ -1,0 +1,190 @@
+// Package cascade joins the two stages into a classifier that learns in one pass.
+//
+// The first stage scores each class from a sketch of the labeled records. When it is unsure, the second stage
+// compresses the record with stored references, and the two are fused. All that is learned is a function of the
+// records: the package knows no clock, disk or network.
+package cascade
+
+import (
+	"fmt"
+
+	"github.com/sketchd/sketchd/features"
+	"github.com/sketchd/sketchd/npclv"
+	"github.com/sketchd/sketchd/record"
+	"github.com/sketchd/sketchd/sketch"
+)
+
+// Classifier learns from records. It uses all cores, but one goroutine must own it; its Models may be shared.
+type Classifier struct {
+	options Options
+	// Until the spec is fixed, records are kept in warmUp, and learner is a stand-in that is made on demand.
+	warmUp  *warmUp
+	learner *learner
+	saved   savedState
+}
+
+// Rejection is a labeled record that could not be learned.
+type Rejection struct {
+	record.Message
+	Err error
+	// Late says that the record had been kept for warm-up.
+	Late bool
+}
+
+// New returns a classifier that has learned nothing.
+func New(options Options) (*Classifier, error) {
+	if err := options.NPCLV.Check(); err != nil {
+		return nil, err
+	}
+	c := &Classifier{options: options, warmUp: newWarmUp()}
+	if options.Spec != nil {
+		if _, err := c.adopt(options.Spec); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+// Learn takes the next records of the stream, labeled or not, and passes over those that did not parse.
+// It returns the labeled ones that it cannot use. The call that ends warm-up may return earlier ones too.
+func (c *Classifier) Learn(records []*record.Record) (rejected []Rejection) {
+	for c.warmUp != nil && len(records) > 0 {
+		if err := c.warmUp.add(records[0], c.options.LabelField); err != nil {
+			rejected = append(rejected, Rejection{Message: records[0].Message, Err: err})
+		}
+		if records = records[1:]; c.warmUp.full() {
+			late, _ := c.FixSpec() // each rejection holds the error
+			rejected = append(rejected, late...)
+		}
+	}
+	if c.warmUp != nil {
+		return rejected
+	}
+	return append(rejected, c.learner.learn(records)...)
+}
+
+// FixSpec ends warm-up with the records so far. If they give no spec, it rejects them and starts again.
+func (c *Classifier) FixSpec() (rejected []Rejection, err error) {
+	if c.warmUp == nil {
+		return nil, nil
+	}
+	spec, err := features.Infer(c.warmUp.records, c.options.Features)
+	if err == nil {
+		return c.adopt(spec)
+	}
+	for _, r := range c.warmUp.records {
+		if r.Label != "" {
+			rejected = append(rejected, Rejection{r.Message, err, true})
+		}
+	}
+	c.warmUp, c.learner, c.saved.warmUp = newWarmUp(), nil, 0
+	return rejected, err
+}
+
+// adopt fixes the spec, and learns the records of warm-up under it.
+func (c *Classifier) adopt(spec *features.Spec) ([]Rejection, error) {
+	l, err := newLearner(spec, &c.options)
+	if err != nil {
+		return nil, err
+	}
+	records := c.warmUp.records
+	c.warmUp, c.learner = nil, l
+	rejected := l.learn(records)
+	for i := range rejected {
+		rejected[i].Late = true
+	}
+	return rejected, nil
+}
+
+// Check returns those of the records that Learn would reject, and learns nothing.
+func (c *Classifier) Check(records []*record.Record) (rejected []Rejection) {
+	var in features.Input
+	for _, r := range records {
+		var err error
+		if c.warmUp != nil {
+			err = c.warmUp.check(r)
+		} else if _, err = c.learner.features.Encode(&in, r); err == nil {
+			err = c.learner.admit(r.Label)
+		}
+		if err != nil {
+			rejected = append(rejected, Rejection{Message: r.Message, Err: err})
+		}
+	}
+	return rejected
+}
+
+// Spec returns the feature spec, or nil during warm-up.
+func (c *Classifier) Spec() *features.Spec {
+	if c.warmUp != nil {
+		return nil
+	}
+	return c.learner.features.Spec()
+}
+
+// Digest identifies the summed sketch. It is empty during warm-up.
+func (c *Classifier) Digest() string {
+	if c.warmUp != nil {
+		return ""
+	}
+	if l := c.learner; l.digest == "" {
+		l.digest = l.sketch.Digest()
+	}
+	return c.learner.digest
+}
+
+// Classes returns the number of records learned for each label.
+func (c *Classifier) Classes() map[string]int64 {
+	if c.warmUp != nil {
+		return c.warmUp.classes()
+	}
+	return c.learner.sketch.Counts()
+}
+
+// Labels returns the number of labeled records learned.
+func (c *Classifier) Labels() int64 {
+	if c.warmUp != nil {
+		return c.warmUp.labels
+	}
+	return c.learner.sketch.Count()
+}
+
+// References returns the number of records that the second stage holds.
+func (c *Classifier) References() int {
+	if c.learner == nil {
+		return 0
+	}
+	return c.learner.references.Len()
+}
+
+// UnknownFields counts the records, since the start, that had each field that the spec lacks.
+func (c *Classifier) UnknownFields() map[string]int64 {
+	if c.warmUp != nil {
+		return map[string]int64{}
+	}
+	return c.learner.unknown.counts()
+}
+
+// ErrTooManyClasses is the error for a record that would bring one class too many.
+var ErrTooManyClasses = fmt.Errorf("there are already %d classes, which is the limit: check that label.field does not name an identifier", sketch.MaxClasses)
+
+// learner is all that has been learned under one spec.
+type learner struct {
+	options    *Options
+	features   *features.Map
+	sketch     *sketch.Sketch
+	references *npclv.References
+	unknown    *fieldCounter
+	digest     string // empty after a change
+
+	model   *Model
+	fitting *fit // a fit in the background, or nil
+	batch   []encoded
+}
+
+func newLearner(spec *features.Spec, options *Options) (*learner, error) {
+	m, err := features.NewMap(spec)
+	if err != nil {
+		return nil, err
+	}
+	return &learner{options: options, features: m, sketch: sketch.New(spec.Size()), references: npclv.NewReferences(m), unknown: new(fieldCounter)}, nil
+}

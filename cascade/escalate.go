@@ -1,0 +1,62 @@
+package cascade
+
+import (
+	"slices"
+
+	"github.com/sketchd/sketchd/npclv"
+)
+
+// A class this many nats behind the best is no candidate, unless it is the runner-up.
+const candidateGap = 6
+
+// gather collects the evidence for the candidates that have references.
+func (w *worker) gather(m *Model) {
+	w.places, w.evidence = w.places[:0], w.evidence[:0]
+	for place, r := range w.ranking {
+		if place > 1 && r.logit < -candidateGap {
+			break
+		}
+		if match := w.query.Match(m.head.Labels[r.class]); len(match.Neighbours) > 0 {
+			w.places, w.evidence = append(w.places, place), append(w.evidence, evidenceOf(r.logit, m.head.Prior(r.class), match, m.metric.K))
+		}
+	}
+}
+
+// fuse shares out anew the probability of the candidates that have references.
+func (w *worker) fuse(m *Model) {
+	if w.gather(m); len(w.places) < 2 {
+		return
+	}
+	w.shares = m.fusion.probabilities(w.shares[:0], w.evidence)
+	total := 0.0
+	for _, place := range w.places {
+		total += w.ranking[place].p
+	}
+	for i, place := range w.places {
+		w.ranking[place].p = total * w.shares[i]
+	}
+}
+
+// vote replaces the ranking with the classes of the k nearest references, each with its share of them.
+// Of classes with equal shares, that with the nearest reference comes first.
+func (w *worker) vote(m *Model) {
+	var neighbours []npclv.Neighbour
+	for class, label := range m.head.Labels {
+		if m.metric.Shortlist == 0 || slices.ContainsFunc(w.ranking, func(r ranked) bool { return r.class == class }) {
+			neighbours = append(neighbours, w.query.Match(label).Neighbours...)
+		}
+	}
+	if len(neighbours) == 0 {
+		return
+	}
+	npclv.SortNeighbours(neighbours)
+	neighbours, w.ranking = neighbours[:min(m.metric.K, len(neighbours))], w.ranking[:0]
+	for _, n := range neighbours {
+		class, _ := slices.BinarySearch(m.head.Labels, n.Label)
+		place := slices.IndexFunc(w.ranking, func(r ranked) bool { return r.class == class })
+		if place < 0 {
+			place, w.ranking = len(w.ranking), append(w.ranking, ranked{class: class})
+		}
+		w.ranking[place].p += 1 / float64(len(neighbours))
+	}
+}

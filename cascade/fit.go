@@ -1,0 +1,127 @@
+package cascade
+
+import (
+	"slices"
+
+	"github.com/sketchd/sketchd/features"
+	"github.com/sketchd/sketchd/internal/kernel"
+	"github.com/sketchd/sketchd/internal/parallel"
+	"github.com/sketchd/sketchd/npclv"
+	"github.com/sketchd/sketchd/sketch"
+)
+
+// So many references are classified as if they had not been learned, to calibrate both stages.
+const heldOutRecords = 3072
+
+// fitted is the part of a model that only a fit changes.
+type fitted struct {
+	options  *Options
+	features *features.Map
+	unknown  *fieldCounter
+	labels   int64
+
+	factor    *sketch.Factor // nil for the mean rule
+	sharpness float32        // turns scores into logits
+	threshold float64        // records less certain than this are escalated
+	metric    *npclv.Metric
+	fusion    fusion
+}
+
+func (f *fitted) readOut(means *sketch.Means) *sketch.Head {
+	if f.factor == nil {
+		return sketch.MeanRule(means)
+	}
+	return sketch.Discriminant(means, f.factor)
+}
+
+// heldOut is a reference with the scores that it gets when it is left out of the sketch.
+type heldOut struct {
+	npclv.Example
+	class  int
+	scores []float32
+	weight float64
+}
+
+func (f *fitted) fit(state *fit) *Model {
+	if f.options.Readout == Discriminant {
+		f.factor = state.moments.Factor(f.features.BlockSizes())
+	}
+	m := &Model{f, f.readOut(state.moments.Means), state.index}
+	examples := m.holdOut(state.sample)
+	f.sharpness = fitSharpness(examples)
+	if f.options.Escalation == Off {
+		return m
+	}
+	f.metric = npclv.NewMetric(f.options.NPCLV, f.features, state.sample)
+	if f.threshold = 2; f.options.Escalation == Auto {
+		f.threshold = fitThreshold(examples, f.sharpness)
+	}
+	if f.options.Combine == Fuse {
+		var helps bool
+		if f.fusion, helps = fitFusion(m.trials(examples)); !helps && f.options.Escalation == Auto {
+			f.threshold = 0
+		}
+	}
+	return m
+}
+
+// holdOut scores the sample. A class's only record cannot be left out: if there are no others, they are
+// scored as they are, with no weight.
+func (m *Model) holdOut(sample []npclv.Example) []heldOut {
+	var examples, singles []heldOut
+	var copies float64
+	for _, e := range sample {
+		if class, _ := slices.BinarySearch(m.head.Labels, e.Label); m.head.Counts[class] > 1 {
+			examples, copies = append(examples, heldOut{Example: e, class: class}), copies+float64(e.Copies)
+		} else {
+			singles = append(singles, heldOut{Example: e, class: class})
+		}
+	}
+	score := m.head.HeldOut
+	if len(examples) == 0 {
+		examples, score = singles, func(f features.Rows, _ []int) (scores kernel.Matrix[float32]) {
+			m.head.Score(&scores, f)
+			return scores
+		}
+	}
+	parallel.Chunks(len(examples), 256, func(lo, hi int) {
+		var inputs []features.Input
+		var classes []int
+		var rows features.Rows
+		for _, e := range examples[lo:hi] {
+			inputs, classes = append(inputs, e.Input), append(classes, e.class)
+		}
+		m.features.Apply(&rows, inputs)
+		scores := score(rows, classes)
+		for i := lo; i < hi; i++ {
+			if examples[i].scores = scores.Row(i - lo); copies > 0 {
+				examples[i].weight = float64(examples[i].Copies) * float64(len(examples)) / copies
+			}
+		}
+	})
+	return examples
+}
+
+// trials runs the second stage on the examples that would be escalated, and keeps those that it could get right.
+func (m *Model) trials(examples []heldOut) []trial {
+	trials := make([]trial, len(examples))
+	parallel.Chunks(len(examples), 32, func(lo, hi int) {
+		var w worker
+		for i := lo; i < hi; i++ {
+			e := &examples[i]
+			if w.rank(e.scores, m.sharpness); e.weight == 0 || w.ranking[0].p >= m.threshold {
+				continue
+			}
+			exclude := e.Reference
+			if e.Copies > 1 {
+				exclude = nil // a copy remains
+			}
+			w.query.Start(m.metric, m.index, &e.Input, e.Key, exclude)
+			w.gather(m)
+			if truth := slices.IndexFunc(w.places, func(place int) bool { return w.ranking[place].class == e.class }); truth >= 0 && len(w.places) > 1 {
+				trials[i] = trial{slices.Clone(w.evidence), truth, e.weight}
+			}
+		}
+	})
+	return slices.DeleteFunc(trials, func(t trial) bool { return t.candidates == nil })
+}

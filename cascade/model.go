@@ -1,0 +1,155 @@
+package cascade
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/sketchd/sketchd/internal/kernel"
+	"github.com/sketchd/sketchd/internal/parallel"
+	"github.com/sketchd/sketchd/npclv"
+	"github.com/sketchd/sketchd/record"
+	"github.com/sketchd/sketchd/sketch"
+)
+
+// Model answers records. It never changes, and is safe for concurrent use. A record's answer does not depend
+// on its batch or on the load.
+type Model struct {
+	*fitted
+	head  *sketch.Head
+	index *npclv.Index
+}
+
+// Summary describes a model.
+type Summary struct {
+	// Labels is the number of labels that the model covers, and Fitted the number behind its last fit.
+	Labels    int64   `json:"labels"`
+	Fitted    int64   `json:"fitted"`
+	Shrinkage float64 `json:"shrinkage"`
+	// EscalateBelow is the confidence under which a record goes to the second stage.
+	EscalateBelow float64 `json:"escalate_below"`
+}
+
+// Summary describes the model, which may be nil.
+func (m *Model) Summary() (s Summary) {
+	if m == nil {
+		return s
+	}
+	if m.factor != nil {
+		s.Shrinkage = m.factor.Shrinkage
+	}
+	s.Labels, s.Fitted, s.EscalateBelow = m.head.Total, m.labels, min(m.threshold, 1)
+	return s
+}
+
+// Predict returns an answer for each record, in dst's memory. It ignores labels, and uses all cores.
+func (m *Model) Predict(dst []Prediction, records []*record.Record) []Prediction {
+	dst = kernel.Grow(dst, len(records))
+	if m == nil {
+		for i, r := range records {
+			if dst[i] = (Prediction{Status: NotReady}); r.Err != nil {
+				dst[i] = Prediction{Status: Rejected, Err: r.Err}
+			}
+		}
+		return dst
+	}
+	parallel.Chunks(len(records), chunkRows, func(lo, hi int) {
+		w := workers.Get().(*worker)
+		defer workers.Put(w)
+		unknown := m.unknown
+		if records[lo].Label != "" {
+			unknown = nil // learning counts them
+		}
+		w.encode(m.features, records[lo:hi], unknown)
+		m.head.Score(&w.scores, w.features)
+		for i := range hi - lo {
+			w.answer(m, &dst[lo+i], i)
+		}
+	})
+	return dst
+}
+
+// The second stage looks at no more than so many classes.
+const maxCandidates = 6
+
+type ranked struct {
+	class int
+	logit float64
+	p     float64
+}
+
+// worker is the memory of one goroutine's predictions.
+type worker struct {
+	encoded
+	scores  kernel.Matrix[float32]
+	ranking []ranked // the best classes, best first
+	key     []int16
+	query   npclv.Query
+
+	// The classes that the second stage has evidence for, as places in the ranking.
+	places   []int
+	evidence []evidence
+	shares   []float64
+}
+
+var workers = sync.Pool{New: func() any { return new(worker) }}
+
+func (w *worker) answer(m *Model, p *Prediction, row int) {
+	if err := w.errs[row]; err != nil {
+		*p = Prediction{Status: Rejected, Err: err}
+		return
+	}
+	w.rank(w.scores.Row(row), m.sharpness)
+	*p = Prediction{Status: OK, Stage: StageSketch, SketchLabel: m.head.Labels[w.ranking[0].class], Top: p.Top[:0]}
+	if w.ranking[0].p < m.threshold {
+		p.Stage, w.key = StageNPCLV, m.features.Key(w.key, &w.inputs[row], w.features.Row(row))
+		w.query.Start(m.metric, m.index, &w.inputs[row], w.key, nil)
+		if m.options.Combine == Replace {
+			w.vote(m)
+		} else {
+			w.fuse(m)
+		}
+		slices.SortStableFunc(w.ranking, func(a, b ranked) int { return cmp.Compare(b.p, a.p) })
+	}
+	for _, r := range w.ranking[:min(len(w.ranking), topClasses)] {
+		p.Top = append(p.Top, Candidate{m.head.Labels[r.class], r.p})
+	}
+	p.Label, p.Confidence = p.Top[0].Label, p.Top[0].P
+}
+
+// rank finds the best classes and their probabilities under softmax(sharpness·scores).
+func (w *worker) rank(scores []float32, sharpness float32) {
+	best, total := scores[0], float32(0)
+	for _, score := range scores {
+		if score > best {
+			best = score
+		}
+	}
+	w.ranking = w.ranking[:0]
+	floor := math.Inf(-1)
+	for class, score := range scores {
+		gap, p := sharpness*(best-score), float32(0)
+		if gap < negligible {
+			p = expNegative(gap)
+			total += p
+		}
+		logit := float64(-gap)
+		if logit <= floor {
+			continue
+		}
+		if len(w.ranking) < maxCandidates {
+			w.ranking = append(w.ranking, ranked{})
+		}
+		at := len(w.ranking) - 1
+		for ; at > 0 && w.ranking[at-1].logit < logit; at-- {
+			w.ranking[at] = w.ranking[at-1]
+		}
+		if w.ranking[at] = (ranked{class, logit, float64(p)}); len(w.ranking) == maxCandidates {
+			floor = w.ranking[maxCandidates-1].logit
+		}
+	}
+	for i := range w.ranking {
+		w.ranking[i].p /= float64(total)
+	}
+}

@@ -1,0 +1,128 @@
+package cascade
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/sketchd/sketchd/features"
+	"github.com/sketchd/sketchd/record"
+	"github.com/sketchd/sketchd/sketch"
+)
+
+// State is a classifier's memory, or changes to it: values by key, in named sections. In changes, a nil value
+// deletes its key, and a nil section is deleted whole.
+type State = map[string]map[string][]byte
+
+// The sections of a State. The first two have the one key "value".
+const (
+	sectionSpec       = "spec"
+	sectionSketch     = "sketch"
+	sectionReferences = "references"
+	sectionWarmUp     = "warm-up"
+	onlyKey           = "value"
+)
+
+// savedState is what TakeChanges has handed out.
+type savedState struct {
+	spec         bool
+	labels       int64
+	warmUp       int
+	warmUpStored int // the most that there ever were
+}
+
+func keyOf(n uint64) string { return string(binary.BigEndian.AppendUint64(nil, n)) }
+
+// TakeChanges returns what has changed since the last call, or since Restore. Applied in order, the changes
+// give a State.
+func (c *Classifier) TakeChanges() State {
+	changes := State{}
+	if w := c.warmUp; w != nil {
+		section := map[string][]byte{}
+		for i := c.saved.warmUp; i < max(len(w.records), c.saved.warmUpStored); i++ {
+			if section[keyOf(uint64(i))] = nil; i < len(w.records) {
+				section[keyOf(uint64(i))], _ = json.Marshal(w.records[i].Message) // bytes and integers always marshal
+			}
+		}
+		c.saved.warmUp, c.saved.warmUpStored = len(w.records), len(w.records)
+		if len(section) > 0 {
+			changes[sectionWarmUp] = section
+		}
+		return changes
+	}
+	l := c.learner
+	if !c.saved.spec {
+		changes[sectionSpec], changes[sectionWarmUp] = map[string][]byte{onlyKey: c.Spec().Encode()}, nil
+	}
+	if !c.saved.spec || c.saved.labels != l.sketch.Count() {
+		encoded := bytes.NewBuffer(make([]byte, 0, l.sketch.EncodedSize()+64)) // with room for a checksum
+		_ = l.sketch.Encode(encoded)                                           // writing to memory cannot fail
+		changes[sectionSketch], changes[sectionReferences] = map[string][]byte{onlyKey: encoded.Bytes()}, map[string][]byte{}
+		for hash, reference := range l.references.TakeChanges() {
+			changes[sectionReferences][keyOf(hash)] = reference
+		}
+	}
+	c.saved = savedState{spec: true, labels: l.sketch.Count()}
+	return changes
+}
+
+// ErrOtherSpec is the error for a state that was learned under another spec than Options.Spec.
+var ErrOtherSpec = errors.New("it was learned under another feature spec")
+
+// Restore returns the classifier that a state describes, which may be empty. If the state is still in warm-up
+// and the options give a spec, its records are learned under that, and some may be rejected.
+func Restore(options Options, state State) (*Classifier, []Rejection, error) {
+	given := options.Spec
+	options.Spec = nil
+	c, err := New(options)
+	if err != nil {
+		return nil, nil, err
+	}
+	if state[sectionSpec] != nil {
+		return c, nil, c.restoreLearner(state, given)
+	}
+	for _, key := range slices.Sorted(maps.Keys(state[sectionWarmUp])) {
+		var m record.Message
+		if err := json.Unmarshal(state[sectionWarmUp][key], &m); err != nil {
+			return nil, nil, fmt.Errorf("a warm-up record: %w", err)
+		}
+		c.warmUp.keep(record.Parse(m, options.LabelField))
+	}
+	c.saved.warmUp, c.saved.warmUpStored = len(c.warmUp.records), len(c.warmUp.records)
+	if given == nil {
+		return c, nil, nil
+	}
+	rejected, err := c.adopt(given)
+	return c, rejected, err
+}
+
+func (c *Classifier) restoreLearner(state State, given *features.Spec) error {
+	spec, err := features.DecodeSpec(state[sectionSpec][onlyKey])
+	if err != nil {
+		return err
+	}
+	if given != nil && given.Fingerprint() != spec.Fingerprint() {
+		return fmt.Errorf("%w: %s, not %s", ErrOtherSpec, spec.Fingerprint(), given.Fingerprint())
+	}
+	if _, err := c.adopt(spec); err != nil {
+		return err
+	}
+	l := c.learner
+	if l.sketch, err = sketch.Decode(bytes.NewReader(state[sectionSketch][onlyKey]), spec.Size()); err != nil {
+		return err
+	}
+	for _, key := range slices.Sorted(maps.Keys(state[sectionReferences])) {
+		if len(key) != 8 {
+			return errors.New("a reference has a malformed key")
+		}
+		if err := l.references.Restore(binary.BigEndian.Uint64([]byte(key)), state[sectionReferences][key]); err != nil {
+			return err
+		}
+	}
+	c.saved = savedState{spec: true, labels: l.sketch.Count()}
+	return nil
+}

@@ -1,0 +1,186 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sketchd/sketchd/cascade"
+	"github.com/sketchd/sketchd/internal/evaluate"
+	"github.com/sketchd/sketchd/record"
+)
+
+// evaluation is one run of eval.
+type evaluation struct {
+	train, unlabeled, test, stream []string
+	predictionsFile                string
+	shots                          int
+	seed                           uint64
+
+	fileReader
+	classifier  *cascade.Classifier
+	score       evaluate.Score
+	predictions []cascade.Prediction
+	out         *bufio.Writer
+}
+
+func newEval() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "eval (--train FILE --test FILE | --stream FILE)",
+		Short: "Learn from data files and score the result, with no broker",
+		Args:  cobra.NoArgs,
+	}
+	e, flags, asJSON := new(evaluation), cmd.Flags(), addJSONFlag(cmd)
+	flags.StringArrayVar(&e.train, "train", nil, "`file` to learn from")
+	flags.StringArrayVar(&e.unlabeled, "unlabeled", nil, "`file` of further records, whose labels are hidden")
+	flags.StringArrayVar(&e.test, "test", nil, "`file` to score on")
+	flags.StringArrayVar(&e.stream, "stream", nil, "`file` whose records are each scored, then learned")
+	flags.StringVar(&e.predictionsFile, "predictions", "", "`file` to write one prediction a line to")
+	flags.IntVar(&e.shots, "shots", 0, "keep `N` training labels a class, and hide the rest")
+	flags.Uint64Var(&e.seed, "seed", 0, "`seed` that chooses the labels for --shots")
+	addSettingFlags(cmd, "spec")
+	cmd.MarkFlagsMutuallyExclusive("test", "stream")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if len(e.stream) == 0 && (len(e.train) == 0 || len(e.test) == 0) {
+			return errors.New("give --train FILE and --test FILE, or --stream FILE")
+		}
+		if e.shots < 0 || flags.Changed("shots") && e.shots == 0 {
+			return errors.New("--shots must be at least 1")
+		}
+		if err := checkFiles(slices.Concat(e.train, e.unlabeled, e.test, e.stream)); err != nil {
+			return err
+		}
+		c, log, err := loadConfig(cmd)
+		if err != nil {
+			return err
+		}
+		e.fileReader = fileReader{labelField: c.Classifier.LabelField, log: log}
+		if e.classifier, err = cascade.New(c.Classifier); err != nil {
+			return err
+		}
+		if err := e.runAndWrite(cmd.Context()); err != nil {
+			return err
+		}
+		return e.report(cmd, *asJSON)
+	}
+	return cmd
+}
+
+func (e *evaluation) runAndWrite(ctx context.Context) error {
+	if e.predictionsFile == "" {
+		return e.run(ctx)
+	}
+	if existing, err := os.Stat(e.predictionsFile); err == nil {
+		for _, path := range slices.Concat(e.train, e.unlabeled, e.test, e.stream) {
+			if input, err := os.Stat(path); err == nil && os.SameFile(existing, input) {
+				return fmt.Errorf("--predictions would overwrite the input %s", path)
+			}
+		}
+	}
+	file, err := os.Create(e.predictionsFile)
+	if err != nil {
+		return err
+	}
+	e.out = bufio.NewWriter(file)
+	return errors.Join(e.run(ctx), e.out.Flush(), file.Close())
+}
+
+func (e *evaluation) run(ctx context.Context) error {
+	if err := e.learnFiles(ctx); err != nil {
+		return err
+	}
+	if len(e.stream) > 0 {
+		err := e.records(ctx, "testing and learning", e.stream, func(records []*record.Record) error {
+			for one := range slices.Chunk(records, 1) {
+				if e.answer(e.classifier.Model(), one); one[0].Err == nil {
+					e.classifier.Learn(one)
+				}
+			}
+			return nil
+		})
+		return errors.Join(err, e.requireLabels(e.classifier))
+	}
+	if err := e.finishLearning(e.classifier); err != nil {
+		return err
+	}
+	model := e.classifier.Fit()
+	return e.records(ctx, "testing", e.test, func(records []*record.Record) error {
+		e.answer(model, records)
+		return nil
+	})
+}
+
+func (e *evaluation) learnFiles(ctx context.Context) error {
+	learn := func(records []*record.Record) error {
+		e.learn(e.classifier, records)
+		return nil
+	}
+	var err error
+	if e.shots == 0 {
+		err = e.records(ctx, "learning", e.train, learn)
+	} else {
+		err = e.learnShots(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return e.records(ctx, "reading unlabeled records", e.unlabeled, func(records []*record.Record) error {
+		for _, r := range records {
+			r.Label = ""
+		}
+		return learn(records)
+	})
+}
+
+func (e *evaluation) answer(model *cascade.Model, records []*record.Record) {
+	e.predictions = model.Predict(e.predictions, records)
+	for i, r := range records {
+		p := &e.predictions[i]
+		if p.Err != nil {
+			e.reject(r.Source, p.Err)
+		}
+		if r.Label != "" || r.Err != nil {
+			e.score.Add(r.Label, p)
+		}
+		if e.out != nil {
+			_, _ = e.out.Write(append(p.AppendJSON(e.out.AvailableBuffer(), r), '\n')) // Flush reports errors
+		}
+	}
+}
+
+func (e *evaluation) report(cmd *cobra.Command, asJSON bool) error {
+	result := e.score.Result()
+	if result.Records == 0 && e.predictionsFile == "" {
+		return fmt.Errorf("no test record has a label in the field %q: add labels, or ask for --predictions", e.labelField)
+	}
+	trainRejected := max(int64(e.problems)-result.Rejected, 0)
+	if asJSON {
+		return printJSON(cmd, struct {
+			evaluate.Result
+			Learned       int64           `json:"learned"`
+			TrainRejected int64           `json:"train_rejected"`
+			Model         cascade.Summary `json:"model"`
+		}{result, e.classifier.Labels(), trainRejected, e.classifier.Current().Summary()})
+	}
+	learned := fmt.Sprintf("%d labels in %d classes (%d records rejected)", e.classifier.Labels(), len(e.classifier.Classes()), trainRejected)
+	return printResult(cmd.OutOrStdout(), learned, result)
+}
+
+func printResult(out io.Writer, learned string, r evaluate.Result) error {
+	return printRows(out, [][2]string{
+		{"learned", learned},
+		{"scored", fmt.Sprintf("%d records (%d rejected)", r.Records, r.Rejected)},
+		{"accuracy", percent(r.Accuracy)},
+		{"  sketch alone", percent(r.SketchAccuracy)},
+		{"escalated", percent(r.Escalated)},
+		{"macro F1", percent(r.MacroF1)},
+		{"calibration error", strconv.FormatFloat(r.ECE, 'f', 4, 64)},
+	})
+}

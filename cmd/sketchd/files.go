@@ -1,0 +1,118 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+
+	"github.com/sketchd/sketchd/record"
+	"github.com/sketchd/sketchd/record/datafile"
+)
+
+// A batch from a file ends at whichever of these comes first.
+const batchRecords, batchBytes = 2048, 8 << 20
+
+// fileReader reads data files in batches, ahead of their use, with a progress bar on a terminal.
+type fileReader struct {
+	labelField string
+	log        *slog.Logger
+	problems   int
+	candidates record.LabelCandidates
+}
+
+func (f *fileReader) messages(ctx context.Context, doing string, paths []string, use func([]record.Message) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	messages, failure := make(chan record.Message, batchRecords), make(chan error, 1)
+	go func() {
+		defer close(messages)
+		failure <- f.readInto(ctx, doing, paths, messages)
+	}()
+	var batch []record.Message
+	for {
+		// A batch takes what is waiting, so records from a slow pipe are not held back.
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case first, open := <-messages:
+			if !open {
+				return <-failure
+			}
+			batch = append(batch[:0], first)
+		}
+		for size := len(batch[0].Value); len(messages) > 0 && len(batch) < batchRecords && size < batchBytes; {
+			batch = append(batch, <-messages)
+			size += len(batch[len(batch)-1].Value)
+		}
+		if err := use(batch); err != nil {
+			return err
+		}
+	}
+}
+
+func (f *fileReader) readInto(ctx context.Context, doing string, paths []string, out chan<- record.Message) error {
+	var total int64
+	for _, path := range paths {
+		if size := datafile.Size(path); size >= 0 && total >= 0 {
+			total += size
+		} else {
+			total = -1
+		}
+	}
+	bar := newProgressBar(doing, total)
+	defer bar.Close()
+	for _, path := range paths {
+		for m, err := range datafile.Read(path, datafile.Options{LabelField: f.labelField, Progress: bar}) {
+			if err != nil {
+				return err
+			}
+			select {
+			case out <- m:
+			case <-ctx.Done():
+				return context.Cause(ctx)
+			}
+		}
+	}
+	return nil
+}
+
+func newProgressBar(doing string, bytes int64) io.WriteCloser {
+	if bytes == 0 || !term.IsTerminal(int(os.Stderr.Fd())) {
+		return progressbar.DefaultSilent(-1)
+	}
+	return progressbar.NewOptions64(bytes, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(doing),
+		progressbar.OptionShowBytes(true), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
+}
+
+// records is messages, parsed. The records are valid until use returns.
+func (f *fileReader) records(ctx context.Context, doing string, paths []string, use func([]*record.Record) error) error {
+	var batch record.Batch
+	return f.messages(ctx, doing, paths, func(messages []record.Message) error { return use(batch.Parse(messages, f.labelField)) })
+}
+
+// reject logs the first few records that cannot be used.
+func (f *fileReader) reject(source record.Source, cause error) {
+	const shown = 5
+	if f.problems++; f.problems <= shown {
+		f.log.Warn("rejected a record", "file", source.Topic, "line", source.Offset, "cause", cause)
+	} else if f.problems == shown+1 {
+		f.log.Warn("further rejected records are only counted")
+	}
+}
+
+// checkFiles finds a mistyped name before any work is done.
+func checkFiles(paths []string) error {
+	for _, path := range paths {
+		if _, err := os.Stat(path); err != nil && path != "-" {
+			return fmt.Errorf("%s: %w", path, errors.Unwrap(err))
+		}
+	}
+	return nil
+}

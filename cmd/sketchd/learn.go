@@ -1,0 +1,47 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/sketchd/sketchd/cascade"
+	"github.com/sketchd/sketchd/record"
+)
+
+// learn gives records to the classifier, and logs those that cannot be used.
+func (f *fileReader) learn(classifier *cascade.Classifier, records []*record.Record) {
+	for _, r := range records {
+		if r.Err != nil {
+			f.reject(r.Source, r.Err)
+		}
+	}
+	f.candidates.Observe(records)
+	f.rejectAll(classifier.Learn(records))
+}
+
+func (f *fileReader) rejectAll(rejections []cascade.Rejection) {
+	for _, r := range rejections {
+		f.reject(r.Source, r.Err)
+	}
+}
+
+// finishLearning fixes the spec, and reports why nothing was learned, if so.
+func (f *fileReader) finishLearning(classifier *cascade.Classifier) error {
+	rejections, err := classifier.FixSpec()
+	if f.rejectAll(rejections); err != nil {
+		return fmt.Errorf("nothing was learned: %w", err)
+	}
+	for name, count := range classifier.UnknownFields() {
+		f.log.Warn("a field that first came after warm-up is not used: name its type with --set fields.NAME=TYPE", "field", name, "records", count)
+	}
+	return f.requireLabels(classifier)
+}
+
+func (f *fileReader) requireLabels(classifier *cascade.Classifier) error {
+	switch {
+	case classifier.Labels() > 0:
+		return nil
+	case f.problems > 0 && f.candidates.Labeled():
+		return fmt.Errorf("nothing was learned: %d records were rejected", f.problems)
+	}
+	return fmt.Errorf("nothing was learned: %s", f.candidates.Advice(f.labelField))
+}

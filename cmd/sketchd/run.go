@@ -1,0 +1,31 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sketchd/sketchd/daemon"
+)
+
+func newRun() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "run",
+		Short:   "Learn from labeled records and answer unlabeled ones",
+		Example: "  sketchd run --brokers localhost:9092 --input tickets --output tickets.predictions",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			c, log, err := loadConfig(cmd)
+			if err != nil {
+				return err
+			}
+			d, err := daemon.New(c, log)
+			if err != nil {
+				return err
+			}
+			return errors.Join(d.Run(cmd.Context()), d.Close())
+		},
+	}
+	addSettingFlags(cmd, "brokers", "embedded_broker", "input", "output", "group", "data_dir", "listen", "spec")
+	return cmd
+}

@@ -1,0 +1,55 @@
+package main
+
+import (
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sketchd/sketchd/cascade"
+	"github.com/sketchd/sketchd/record"
+)
+
+func newSpec() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "spec -o OUT FILE...",
+		Short: "Fix a feature spec from the first records of data files",
+		Args:  cobra.MinimumNArgs(1),
+	}
+	out, asJSON := outFlag(cmd), addJSONFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		c, log, err := loadConfig(cmd)
+		if err != nil {
+			return err
+		}
+		c.Classifier.Spec = nil
+		classifier, err := cascade.New(c.Classifier)
+		if err != nil {
+			return err
+		}
+		files, errEnough := fileReader{labelField: c.Classifier.LabelField, log: log}, errors.New("enough")
+		err = files.records(cmd.Context(), "sampling", paths, func(records []*record.Record) error {
+			if files.learn(classifier, records); classifier.Spec() != nil {
+				return errEnough
+			}
+			return nil
+		})
+		if err != nil && !errors.Is(err, errEnough) {
+			return err
+		}
+		if _, err := classifier.FixSpec(); err != nil {
+			return err
+		}
+		if err := os.WriteFile(*out, append(classifier.Spec().Encode(), '\n'), 0o644); err != nil {
+			return err
+		}
+		return printSpec(cmd, classifier.Spec(), *asJSON)
+	}
+	return cmd
+}
+
+func outFlag(cmd *cobra.Command) *string {
+	out := cmd.Flags().StringP("out", "o", "", "`file` to write")
+	cobra.CheckErr(cmd.MarkFlagRequired("out"))
+	return out
+}

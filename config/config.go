@@ -1,0 +1,138 @@
+// Package config holds the settings, their sources and their checks.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/sketchd/sketchd/cascade"
+	"github.com/sketchd/sketchd/features"
+)
+
+// Config is all the settings. Start from Default.
+type Config struct {
+	Brokers        []string
+	EmbeddedBroker string
+	Inputs         []string
+	Output         string
+	Group          string
+	DataDir        string
+	Listen         string
+	SpecFile       string
+
+	Classifier cascade.Options
+	Kafka      Kafka
+
+	CheckpointInterval time.Duration
+	LogLevel           string
+	LogFormat          string
+}
+
+// Kafka is how to reach and use the brokers.
+type Kafka struct {
+	TLS                       bool
+	CAFile, CertFile, KeyFile string
+	SASLMechanism, SASLUser   string
+	SASLPassword              string
+	SASLPasswordFile          string
+	SessionTimeout            time.Duration
+}
+
+// Default returns the default settings.
+func Default() *Config {
+	return &Config{
+		DataDir:            "sketchd-data",
+		Listen:             "127.0.0.1:9464",
+		Classifier:         cascade.DefaultOptions(),
+		Kafka:              Kafka{SASLMechanism: "none", SessionTimeout: 15 * time.Second},
+		CheckpointInterval: 10 * time.Second,
+		LogLevel:           "info",
+		LogFormat:          "text",
+	}
+}
+
+// GroupID returns the consumer group's name.
+func (c *Config) GroupID() string {
+	if c.Group == "" {
+		return "sketchd-" + c.Output
+	}
+	return c.Group
+}
+
+// DeadLetterTopic returns the topic for records that cannot be used.
+func (c *Config) DeadLetterTopic() string { return c.Output + ".dead" }
+
+// finish checks what every command needs, and reads the files that the settings name.
+func (c *Config) finish() error {
+	if size := c.Classifier.Features.Size; size != 0 && size < features.MinSize {
+		return fmt.Errorf("features.size is %d: it must be 0 or from %d to %d", size, features.MinSize, features.MaxSize)
+	}
+	if c.Classifier.LabelField == "" {
+		return errors.New("label.field must not be empty")
+	}
+	if err := c.Classifier.NPCLV.Check(); err != nil {
+		return err
+	}
+	if c.SpecFile == "" {
+		return nil
+	}
+	encoded, err := os.ReadFile(c.SpecFile)
+	if err != nil {
+		return fmt.Errorf("spec: %w", err)
+	}
+	if c.Classifier.Spec, err = features.DecodeSpec(encoded); err != nil {
+		return fmt.Errorf("%s: %w", c.SpecFile, err)
+	}
+	return nil
+}
+
+var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,240}$`)
+
+// CheckTopic reports a name that Kafka would refuse.
+func CheckTopic(name string) error {
+	if !topicName.MatchString(name) || name == "." || name == ".." {
+		return fmt.Errorf("%q is not a topic name: use up to 240 letters, digits, dots, dashes and underscores", name)
+	}
+	return nil
+}
+
+// CheckBrokers reports a missing or malformed list of brokers.
+func (c *Config) CheckBrokers() error {
+	if len(c.Brokers) == 0 {
+		return errors.New("no broker is named: give --brokers HOST:PORT")
+	}
+	for _, address := range c.Brokers {
+		if _, port, err := net.SplitHostPort(address); err != nil || port == "" {
+			return fmt.Errorf("broker %q is not HOST:PORT", address)
+		}
+	}
+	return nil
+}
+
+// CheckDaemon reports settings with which the daemon cannot run.
+func (c *Config) CheckDaemon() error {
+	switch {
+	case (len(c.Brokers) == 0) == (c.EmbeddedBroker == ""):
+		return errors.New("give either --brokers HOST:PORT or, for a trial, --embedded-broker HOST:PORT")
+	case len(c.Inputs) == 0 || c.Output == "":
+		return errors.New("name the topics with --input and --output")
+	case slices.Contains(c.Inputs, c.Output) || slices.Contains(c.Inputs, c.DeadLetterTopic()):
+		return fmt.Errorf("the inputs may not include %s or %s: the model must never read its own output", c.Output, c.DeadLetterTopic())
+	case c.DataDir == "":
+		return errors.New("data_dir must not be empty")
+	}
+	for _, topic := range append([]string{c.Output}, c.Inputs...) {
+		if err := CheckTopic(topic); err != nil {
+			return err
+		}
+	}
+	if c.EmbeddedBroker != "" {
+		return nil
+	}
+	return c.CheckBrokers()
+}

@@ -1,0 +1,142 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sketchd/sketchd/cascade"
+	"github.com/sketchd/sketchd/features"
+	"github.com/sketchd/sketchd/npclv"
+)
+
+// Setting is one key, bound to its place in a Config.
+type Setting struct {
+	Key, Help string
+	value
+}
+
+type value struct {
+	// Values describes what the setting takes, and Current is its value when the Setting was made.
+	Values, Current string
+	set             func(string) error
+	isPath          bool
+}
+
+// Settings lists every key but those under fields.
+func (c *Config) Settings() []Setting {
+	model, second, kafka := &c.Classifier, &c.Classifier.NPCLV, &c.Kafka
+	return []Setting{
+		{"brokers", "Kafka brokers to start from, as HOST:PORT", list(&c.Brokers)},
+		{"embedded_broker", "HOST:PORT on which to run a broker for trials, in place of brokers", text(&c.EmbeddedBroker)},
+		{"input", "topics to learn from and answer", list(&c.Inputs)},
+		{"output", "topic for predictions; dead letters go to OUTPUT.dead", text(&c.Output)},
+		{"group", "consumer group; sketchd-OUTPUT if empty", text(&c.Group)},
+		{"data_dir", "directory for the model and the offsets", path(&c.DataDir)},
+		{"listen", "HOST:PORT for metrics, health and status; none if empty", text(&c.Listen)},
+		{"spec", "file with a feature spec, in place of warm-up", path(&c.SpecFile)},
+		{"label.field", "field that holds the label; a nested one is written a.b", text(&model.LabelField)},
+		{"features.kind", "the one feature map to use; auto gives each field its own", choice(&model.Features.Kind, features.Auto, features.RFF, features.CNNOnly, features.NGrams)},
+		{"features.size", "number of features m; 0 chooses from the fields. Memory and learning time grow with m²", integer(&model.Features.Size, 0, features.MaxSize)},
+		{"features.seed", "seed of the random features", integer(&model.Features.Seed, 0, 1<<31-1)},
+		{"sketch.readout", "how the first stage reads the sketch", choice(&model.Readout, cascade.Discriminant, cascade.Mean)},
+		{"escalation.mode", "which records go to the second stage", choice(&model.Escalation, cascade.Auto, cascade.Off, cascade.Always)},
+		{"escalation.combine", "fuse both stages, or replace the first with the neighbours' vote", choice(&model.Combine, cascade.Fuse, cascade.Replace)},
+		{"npclv.compressor", "what gives code lengths", choice(&second.Compressor, npclv.Compressors()...)},
+		{"npclv.aggregate", "how a record is joined with a reference", choice(&second.Aggregate, npclv.Conditional, npclv.Concat, npclv.Average, npclv.Minimum, npclv.Maximum, npclv.GreyAverage)},
+		{"npclv.distance", "compression distance", choice(&second.Distance, npclv.NCD, npclv.CDM, npclv.CLM)},
+		{"npclv.k", "number of nearest references that count", integer(&second.K, 1, 1<<20)},
+		{"npclv.shortlist", "references of each candidate class to compress a record with; 0 takes all", integer(&second.Shortlist, 0, 1<<20)},
+		{"checkpoint.interval", "time between checkpoints", duration(&c.CheckpointInterval)},
+		{"kafka.session_timeout", "how long the group waits for a silent member", duration(&kafka.SessionTimeout)},
+		{"kafka.tls.enabled", "use TLS; naming any TLS file does so too", boolean(&kafka.TLS)},
+		{"kafka.tls.ca_file", "PEM certificates to trust, in place of the system's", path(&kafka.CAFile)},
+		{"kafka.tls.cert_file", "PEM client certificate", path(&kafka.CertFile)},
+		{"kafka.tls.key_file", "PEM key of the client certificate", path(&kafka.KeyFile)},
+		{"kafka.sasl.mechanism", "SASL mechanism", choice(&kafka.SASLMechanism, "none", "plain", "scram-sha-256", "scram-sha-512")},
+		{"kafka.sasl.username", "SASL user", text(&kafka.SASLUser)},
+		{"kafka.sasl.password", "SASL password; set it in the environment, not in a flag", text(&kafka.SASLPassword)},
+		{"kafka.sasl.password_file", "file that holds the SASL password", path(&kafka.SASLPasswordFile)},
+		{"log.level", "least level to log", choice(&c.LogLevel, "debug", "info", "warn", "error")},
+		{"log.format", "form of the log lines", choice(&c.LogFormat, "text", "json")},
+	}
+}
+
+// fieldType is the setting fields.NAME.
+func (c *Config) fieldType(name string) value {
+	var chosen features.Type
+	v := choice(&chosen, features.Number, features.Category, features.Text, features.Vector, features.Image, features.Ignore)
+	return value{set: func(s string) error {
+		if c.Classifier.Features.Types == nil {
+			c.Classifier.Features.Types = map[string]features.Type{}
+		}
+		err := v.set(s)
+		c.Classifier.Features.Types[name] = chosen
+		return err
+	}}
+}
+
+func text(dst *string) value {
+	return value{Values: "text", Current: *dst, set: func(s string) error {
+		*dst = s
+		return nil
+	}}
+}
+
+func path(dst *string) value {
+	v := text(dst)
+	v.Values, v.isPath = "path", true
+	return v
+}
+
+func list(dst *[]string) value {
+	return value{Values: "list", Current: strings.Join(*dst, ","), set: func(s string) error {
+		*dst = slices.Compact(slices.Sorted(strings.FieldsSeq(strings.ReplaceAll(s, ",", " "))))
+		return nil
+	}}
+}
+
+func choice[T ~string](dst *T, choices ...T) value {
+	var names []string
+	for _, c := range choices {
+		names = append(names, string(c))
+	}
+	values := strings.Join(names, ", ")
+	return value{Values: values, Current: string(*dst), set: func(s string) error {
+		if *dst = T(strings.ToLower(s)); !slices.Contains(choices, *dst) {
+			return fmt.Errorf("expected one of %s", values)
+		}
+		return nil
+	}}
+}
+
+func integer[T int | uint64](dst *T, low, high int) value {
+	return value{Values: "integer", Current: fmt.Sprint(*dst), set: func(s string) error {
+		n, err := strconv.Atoi(s)
+		if *dst = T(n); err != nil || n < low || n > high {
+			return fmt.Errorf("expected a whole number from %d to %d", low, high)
+		}
+		return nil
+	}}
+}
+
+func duration(dst *time.Duration) value {
+	return value{Values: "duration", Current: dst.String(), set: func(s string) (err error) {
+		if *dst, err = time.ParseDuration(s); err != nil || *dst <= 0 {
+			return errors.New("expected a positive duration such as 10s or 500ms")
+		}
+		return nil
+	}}
+}
+
+func boolean(dst *bool) value {
+	return value{Values: "true, false", Current: strconv.FormatBool(*dst), set: func(s string) (err error) {
+		if *dst, err = strconv.ParseBool(s); err != nil {
+			return errors.New("expected true or false")
+		}
+		return nil
+	}}
+}

@@ -1,0 +1,182 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sketchd/sketchd/internal/broker"
+)
+
+// connect waits for a broker, checks that the cluster is the data directory's, and makes the daemon's topics.
+func (d *Daemon) connect(ctx context.Context) (cluster *broker.Cluster, err error) {
+	waiting := func(err error) { d.log.Warn("waiting for the broker", "brokers", d.config.Brokers, "error", err) }
+	err = broker.Retry(ctx, waiting, func() error {
+		if cluster, err = d.client.Describe(ctx, d.config.Inputs...); err != nil {
+			d.client.Close() // kafka-go would repeat the error until its next refresh
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := d.recognise(cluster); err != nil {
+		return nil, err
+	}
+	partitions := -1
+	for _, topic := range cluster.Topics {
+		partitions = max(partitions, len(topic.Leaders))
+	}
+	waiting = func(err error) { d.log.Warn("waiting for a topic", "error", err) }
+	err = broker.Retry(ctx, waiting, func() error {
+		if d.embedded != nil {
+			for _, topic := range d.config.Inputs {
+				if err := d.client.Create(ctx, topic, 1, nil); err != nil {
+					return err
+				}
+			}
+		}
+		if err := d.client.Create(ctx, d.config.Output, partitions, nil); err != nil {
+			return err
+		}
+		// A dead letter is its record and some headers.
+		return d.client.Create(ctx, d.config.DeadLetterTopic(), 1, map[string]string{"max.message.bytes": "2097152"})
+	})
+	if err != nil {
+		return nil, err
+	}
+	d.evictPredecessor(ctx)
+	d.connected.Store(true)
+	d.log.Info("connected", "input", d.config.Inputs, "output", d.config.Output, "group", d.config.GroupID())
+	return d.client.Describe(ctx, d.config.Inputs...)
+}
+
+// recognise records the ids of the cluster and its topics, and refuses others than those recorded.
+func (d *Daemon) recognise(cluster *broker.Cluster) error {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	known := &d.progress
+	if known.Cluster != "" && known.Cluster != cluster.ID {
+		return fmt.Errorf("data directory %s was learned from cluster %s, not %s: %s", d.config.DataDir, known.Cluster, cluster.ID, startAnew)
+	}
+	known.Cluster, d.missing = cluster.ID, nil
+	for _, name := range d.config.Inputs {
+		topic, exists := cluster.Topics[name]
+		switch id := known.Topics[name]; {
+		case !exists:
+			d.missing = append(d.missing, name)
+		case id != "" && id != topic.ID:
+			return d.replaced(fmt.Errorf("%w: %s has a new id", broker.ErrLogReplaced, name))
+		default:
+			known.Topics[name] = topic.ID
+		}
+	}
+	return nil
+}
+
+const startAnew = "give a new --data-dir, or move this one away, to learn again from the topics"
+
+func (d *Daemon) replaced(err error) error {
+	return fmt.Errorf("%w, so the offsets in %s no longer hold: %s", err, d.config.DataDir, startAnew)
+}
+
+// evictPredecessor frees the partitions of a process that died on this data directory. The lock proves it dead.
+func (d *Daemon) evictPredecessor(ctx context.Context) {
+	if member := d.progress.Member; member != "" {
+		ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+		defer cancel()
+		err := d.client.Evict(ctx, d.config.GroupID(), member)
+		d.log.Debug("asked the group to drop the last run's member", "error", err)
+	}
+}
+
+// follow keeps the consumer and the group in step with the input topics until ctx ends.
+func (d *Daemon) follow(ctx context.Context, cluster *broker.Cluster) error {
+	var joined map[string]int
+	leave := func() {}
+	defer func() { leave() }()
+	for round := 0; ; round++ {
+		if cluster != nil {
+			if err := d.recognise(cluster); err != nil {
+				return err
+			}
+			sizes := d.track(cluster, round%10 == 0)
+			if !maps.Equal(sizes, joined) { // joining anew shares out new topics and partitions
+				leave()
+				joined, leave = sizes, d.join(ctx, slices.Sorted(maps.Keys(sizes)))
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(time.Second):
+		}
+		var err error
+		cluster, err = d.client.Describe(ctx, d.config.Inputs...)
+		if ctx.Err() == nil && d.connected.Swap(err == nil) != (err == nil) {
+			if err != nil {
+				d.log.Warn("waiting for the broker", "brokers", d.config.Brokers, "error", err)
+			} else {
+				d.log.Info("the broker is back")
+			}
+		}
+	}
+}
+
+// track hands the partitions to the consumer, and returns their number in each topic.
+func (d *Daemon) track(cluster *broker.Cluster, remind bool) map[string]int {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	if len(d.missing) > 0 && remind {
+		d.log.Warn("waiting for input topics that do not exist yet: create them, or check --input", "topics", d.missing)
+	}
+	d.consumer.Track(cluster.Topics, d.progress.learned)
+	sizes := map[string]int{}
+	for name, topic := range cluster.Topics {
+		sizes[name] = len(topic.Leaders)
+	}
+	return sizes
+}
+
+func (d *Daemon) join(ctx context.Context, topics []string) (leave func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var member sync.WaitGroup
+	if len(topics) > 0 {
+		member.Go(func() {
+			err := d.client.Join(ctx, broker.Membership{
+				Group: d.config.GroupID(), Topics: topics, SessionTimeout: d.config.Kafka.SessionTimeout, Log: d.log,
+				Assigned: d.assign, Done: d.output.acknowledged,
+			})
+			if err != nil {
+				d.log.Error("cannot use the consumer group", "error", err)
+			}
+		})
+	}
+	return func() {
+		cancel()
+		member.Wait()
+	}
+}
+
+// assign starts answering each partition at the group's offset or, if that has expired, at the checkpoint's.
+func (d *Daemon) assign(a *broker.Assignment) {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	if d.answering = nil; a == nil {
+		return
+	}
+	d.answering, d.progress.Member = a.Committed, a.Member
+	acknowledged := d.output.acknowledged()
+	for p, offset := range d.answering {
+		if offset < 0 {
+			d.answering[p] = acknowledged[p]
+		}
+		d.consumer.Rewind(p, d.answering[p])
+	}
+	d.output.resume(d.answering)
+	d.log.Info("answering", "partitions", len(d.answering))
+	d.nudge()
+}

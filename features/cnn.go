@@ -1,0 +1,184 @@
+package features
+
+import (
+	"math"
+	"slices"
+
+	"github.com/sketchd/sketchd/internal/kernel"
+)
+
+const (
+	patchSide = 5
+	// contrastFloor is added to a patch's variance, so that noise in flat areas stays small.
+	contrastFloor = 40
+	// responseBias is in standard deviations of a filter's response.
+	responseBias = 0.5
+	// filterUnit is the weight that stands for 1.
+	filterUnit = 1024
+)
+
+// CNN describes one convolution layer: filters on contrast-normalised patches, rectified with both signs,
+// averaged over the cells of a grid, and square-rooted (Coates, Lee and Ng, 2011).
+type CNN struct {
+	// Size is at least 2·Grid²·len(Filters). Features past that are 0.
+	Size    int       `json:"size"`
+	Grid    int       `json:"grid"`
+	Filters [][]int16 `json:"filters"`
+}
+
+func (c *CNN) valid(shape Shape) bool {
+	return c.Grid > 0 && c.Grid <= maxGrid(shape) && len(c.Filters) > 0 && 2*c.Grid*c.Grid*len(c.Filters) <= c.Size &&
+		!slices.ContainsFunc(c.Filters, func(filter []int16) bool { return len(filter) != patchSide*patchSide*shape.Channels })
+}
+
+func maxGrid(shape Shape) int { return min(shape.Width, shape.Height) - patchSide }
+
+type convolution struct {
+	CNN
+	shape   Shape
+	image   int // index into Input.Images
+	filters *kernel.Columns
+	taps    []int32
+	cells   []cell
+}
+
+// cell is a rectangle of patches. Its origins are padded to whole tiles by repeating the last.
+type cell struct {
+	origins []int32
+	patches int
+}
+
+type convScratch struct {
+	pixels        []int16
+	sums, squares []int32
+	gains         []float32
+	cellGains     []float32
+	pools         []float32
+}
+
+func (c *convolution) compile(image int) {
+	c.image = image
+	// A patch's rows are read in pairs of values; an odd row ends with a weight of zero.
+	run, stride := patchSide*c.shape.Channels, c.shape.Width*c.shape.Channels
+	padded := kernel.RoundUp(run, 2)
+	for y := range patchSide {
+		for x := 0; x < padded; x += 2 {
+			c.taps = append(c.taps, int32(y*stride+x))
+		}
+	}
+	c.filters = kernel.NewColumns(len(c.Filters), patchSide*padded)
+	for j, filter := range c.Filters {
+		weights := make([]int16, patchSide*padded)
+		for y := range patchSide {
+			copy(weights[y*padded:], filter[y*run:][:run])
+		}
+		c.filters.Set(j, weights)
+	}
+	across, down, side := c.shape.Width-patchSide+1, c.shape.Height-patchSide+1, c.Grid+1
+	c.cells = make([]cell, side*side)
+	for y := range down {
+		for x := range across {
+			cell := &c.cells[(2*y+1)*side/(2*down)*side+(2*x+1)*side/(2*across)]
+			cell.origins, cell.patches = append(cell.origins, int32(y*stride+x*c.shape.Channels)), cell.patches+1
+		}
+	}
+	for i := range c.cells {
+		for cell := &c.cells[i]; len(cell.origins)%kernel.TileRows != 0; {
+			cell.origins = append(cell.origins, cell.origins[cell.patches-1])
+		}
+	}
+}
+
+func (c *convolution) size() int { return c.Size }
+
+func (c *convolution) apply(dst Rows, inputs []Input, s *scratch) {
+	for i := range inputs {
+		if pixels := inputs[i].Images[c.image]; len(pixels) > 0 {
+			c.normalise(pixels, &s.conv)
+			c.convolve(&s.conv)
+			c.pool(dst.Row(i), &s.conv)
+		}
+	}
+}
+
+// normalise centres the pixels, and sets the gain at each patch's origin to one over its contrast.
+func (c *convolution) normalise(pixels []byte, s *convScratch) {
+	channels := c.shape.Channels
+	stride, run := c.shape.Width*channels, patchSide*channels
+	s.pixels, s.gains = kernel.Grow(s.pixels, len(pixels)+1), kernel.Grow(s.gains, len(pixels))
+	for i, v := range pixels {
+		s.pixels[i] = int16(v) - 128
+	}
+	s.sums, s.squares = kernel.Grow(s.sums, stride), kernel.Grow(s.squares, stride)
+	clear(s.sums)
+	clear(s.squares)
+	addRow := func(y int, sign int32) {
+		for x, v := range s.pixels[y*stride:][:stride] {
+			s.sums[x] += sign * int32(v)
+			s.squares[x] += sign * int32(v) * int32(v)
+		}
+	}
+	n := int32(patchSide * run)
+	for y := range c.shape.Height {
+		addRow(y, 1)
+		top := y - patchSide + 1
+		if top < 0 {
+			continue
+		}
+		var sum, square int32
+		for x := range stride {
+			sum, square = sum+s.sums[x], square+s.squares[x]
+			if left := x - run + 1; left >= 0 {
+				spread := float32(n*square - sum*sum + contrastFloor*n*n)
+				s.gains[top*stride+left] = float32(n) / filterUnit / float32(math.Sqrt(float64(spread)))
+				sum, square = sum-s.sums[left], square-s.squares[left]
+			}
+		}
+		addRow(top, -1)
+	}
+}
+
+// convolve sums each filter's rectified responses over each cell.
+func (c *convolution) convolve(s *convScratch) {
+	filters := len(c.Filters)
+	s.pools = kernel.Grow(s.pools, 2*filters*len(c.cells))
+	var pool [2 * kernel.Lanes]float32
+	for i, cell := range c.cells {
+		s.cellGains = kernel.Grow(s.cellGains, len(cell.origins))
+		clear(s.cellGains)
+		for k, origin := range cell.origins[:cell.patches] {
+			s.cellGains[k] = s.gains[origin]
+		}
+		sums, offset := s.pools[2*filters*i:], float32(responseBias*float32(len(cell.origins)))
+		for first := 0; first < filters; first += kernel.Lanes {
+			c.filters.ConvolvePool(&pool, first, s.pixels, cell.origins, s.cellGains, c.taps, responseBias)
+			for j := range min(kernel.Lanes, filters-first) {
+				sums[first+j], sums[filters+first+j] = pool[j]-offset, -pool[kernel.Lanes+j]-offset
+			}
+		}
+	}
+}
+
+// pool averages each two by two cells, so that neighbouring features overlap by half.
+func (c *convolution) pool(dst []int16, s *convScratch) {
+	maps, side := 2*len(c.Filters), c.Grid+1
+	for i := range c.Grid * c.Grid {
+		at := i/c.Grid*side + i%c.Grid
+		corners, patches := [4]int{at, at + 1, at + side, at + side + 1}, 0
+		var sums [4][]float32
+		for k, cell := range corners {
+			sums[k], patches = s.pools[cell*maps:][:maps], patches+c.cells[cell].patches
+		}
+		gain, out := 512*512/float32(patches), dst[i*maps:][:maps]
+		for j := range out {
+			mean := float32((sums[0][j] + sums[1][j] + sums[2][j] + sums[3][j]) * gain)
+			out[j] = int16(min(int32(float32(math.Sqrt(float64(mean)))+0.5), kernel.Amplitude))
+		}
+	}
+}
+
+func (c *convolution) keyLength() int { return min(c.Size, 128) }
+
+func (c *convolution) key(dst []int16, _ *Input, features []int16) {
+	fold(dst, features, 0.5, keyLimit)
+}

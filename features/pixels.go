@@ -1,0 +1,81 @@
+package features
+
+import (
+	"bytes"
+	"fmt"
+	"image"
+	"image/draw"
+
+	"github.com/sketchd/sketchd/record"
+)
+
+// The sides of a spec's images lie between these.
+const minSide, maxSide = 8, 48
+
+// appendPixels appends an image, resized to shape. It also takes the pixels as an array of numbers to 255.
+func appendPixels(dst []byte, f *record.Field, shape Shape) ([]byte, error) {
+	if f.Kind == record.Vector {
+		if len(f.Vector) != shape.Values() {
+			return dst, fmt.Errorf("expected an image or %d pixel values, got %d", shape.Values(), len(f.Vector))
+		}
+		for _, v := range f.Vector {
+			if !(v >= 0 && v <= 255) {
+				return dst, fmt.Errorf("pixel value %d is not from 0 to 255", len(dst))
+			}
+			dst = append(dst, byte(v+0.5))
+		}
+		return dst, nil
+	}
+	picture, err := f.DecodeImage()
+	if err != nil {
+		return dst, err
+	}
+	size := picture.Bounds().Size()
+	if grey, ok := picture.(*image.Gray); ok && shape == (Shape{size.X, size.Y, 1}) {
+		for y := range size.Y {
+			dst = append(dst, grey.Pix[y*grey.Stride:][:size.X]...)
+		}
+		return dst, nil
+	}
+	return appendResized(dst, opaque(picture), shape), nil
+}
+
+// opaque lays the picture on mid-grey, against which both dark and light drawings show.
+func opaque(picture image.Image) *image.RGBA {
+	size := picture.Bounds().Size()
+	canvas := &image.RGBA{Pix: bytes.Repeat([]byte{128, 128, 128, 255}, size.X*size.Y), Stride: 4 * size.X, Rect: image.Rectangle{Max: size}}
+	draw.Draw(canvas, canvas.Rect, picture, picture.Bounds().Min, draw.Over)
+	return canvas
+}
+
+// appendResized averages over each new pixel's area. It works in integers, as the scalers of x/image
+// do not, so that every CPU gives the same pixels.
+func appendResized(dst []byte, src *image.RGBA, shape Shape) []byte {
+	width, height := src.Rect.Dx(), src.Rect.Dy()
+	overlap := func(from, fromCount, to, toCount int) int64 {
+		return int64(min((from+1)*toCount, (to+1)*fromCount) - max(from*toCount, to*fromCount))
+	}
+	area := int64(width * height)
+	for y := range shape.Height {
+		for x := range shape.Width {
+			var r, g, b int64
+			for sy := y * height / shape.Height; sy*shape.Height < (y+1)*height; sy++ {
+				tall := overlap(sy, height, y, shape.Height)
+				for sx := x * width / shape.Width; sx*shape.Width < (x+1)*width; sx++ {
+					weight, pixel := tall*overlap(sx, width, x, shape.Width), src.Pix[sy*src.Stride+4*sx:]
+					r, g, b = r+weight*int64(pixel[0]), g+weight*int64(pixel[1]), b+weight*int64(pixel[2])
+				}
+			}
+			red, green, blue := byte((r+area/2)/area), byte((g+area/2)/area), byte((b+area/2)/area)
+			if shape.Channels == 1 {
+				dst = append(dst, Luma(red, green, blue))
+			} else {
+				dst = append(dst, red, green, blue)
+			}
+		}
+	}
+	return dst
+}
+
+// Luma returns the brightness of a colour.
+func Luma(r, g, b byte) byte { return byte((77*int(r) + 150*int(g) + 29*int(b) + 128) >> 8) }

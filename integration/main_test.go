@@ -1,0 +1,80 @@
+package integration
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+)
+
+var (
+	binary string
+	shared *cluster
+)
+
+func TestMain(m *testing.M) {
+	if err := setUpAndRun(m); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func setUpAndRun(m *testing.M) error {
+	folder, err := os.MkdirTemp("", "sketchd-test")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(folder)
+	binary = filepath.Join(folder, "sketchd")
+	if out, err := exec.Command("go", append(buildArguments, "-o", binary, "../cmd/sketchd")...).CombinedOutput(); err != nil {
+		return fmt.Errorf("%w: %s", err, out)
+	}
+	shared = newCluster(filepath.Join(folder, "broker"))
+	if err := shared.start(); err != nil {
+		return err
+	}
+	defer shared.stop()
+	if m.Run() != 0 {
+		return fmt.Errorf("tests failed")
+	}
+	return nil
+}
+
+var buildArguments = []string{"build"}
+
+func freePort() int {
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	defer listener.Close()
+	return listener.Addr().(*net.TCPAddr).Port
+}
+
+func loopback(port int) string { return fmt.Sprint("127.0.0.1:", port) }
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// patience is far longer than anything should take: these tests do not judge speed.
+const patience = 90 * time.Second
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for start := time.Now(); !holds(); time.Sleep(25 * time.Millisecond) {
+		if time.Since(start) > patience {
+			t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}

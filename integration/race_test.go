@@ -1,0 +1,5 @@
+//go:build race
+
+package integration
+
+func init() { buildArguments = append(buildArguments, "-race") }

@@ -1,0 +1,172 @@
+// Package broker talks to Kafka through kafka-go, and steers round its traps.
+//
+// kafka-go's own readers deliver aborted transactions and stumble on compacted topics, so fetches travel over
+// its Transport as raw requests, and franz-go decodes them.
+package broker
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/segmentio/kafka-go"
+	"github.com/segmentio/kafka-go/sasl"
+	"github.com/segmentio/kafka-go/sasl/plain"
+	"github.com/segmentio/kafka-go/sasl/scram"
+
+	"github.com/sketchd/sketchd/config"
+)
+
+const (
+	clientID       = "sketchd"
+	dialTimeout    = 5 * time.Second
+	requestTimeout = 20 * time.Second
+)
+
+// Partition names a partition of a topic.
+type Partition struct {
+	Topic string
+	ID    int32
+}
+
+// Offsets holds the next offset to read in each partition.
+type Offsets map[Partition]int64
+
+// Client is a set of connections to one cluster. It is safe for concurrent use.
+type Client struct {
+	addresses []string
+	kafka     *kafka.Client
+	transport *kafka.Transport
+	dialer    *kafka.Dialer // consumer groups do not use the transport
+}
+
+// New returns a client, which connects on first use.
+func New(addresses []string, settings config.Kafka) (*Client, error) {
+	tlsConfig, err := newTLSConfig(settings)
+	if err != nil {
+		return nil, err
+	}
+	mechanism, err := newMechanism(settings)
+	if err != nil {
+		return nil, err
+	}
+	// The TTL is also how long a moved leader goes unnoticed, and the time limit of a metadata request.
+	transport := &kafka.Transport{ClientID: clientID, TLS: tlsConfig, SASL: mechanism, DialTimeout: dialTimeout, MetadataTTL: 3 * time.Second}
+	return &Client{
+		addresses: addresses,
+		kafka:     &kafka.Client{Addr: kafka.TCP(addresses...), Transport: transport, Timeout: requestTimeout},
+		transport: transport,
+		dialer:    &kafka.Dialer{ClientID: clientID, TLS: tlsConfig, SASLMechanism: mechanism, Timeout: dialTimeout},
+	}, nil
+}
+
+// Close drops the connections. A later request makes new ones.
+func (c *Client) Close() { c.transport.CloseIdleConnections() }
+
+func newTLSConfig(settings config.Kafka) (*tls.Config, error) {
+	var tlsConfig *tls.Config
+	if settings.TLS || settings.CAFile+settings.CertFile+settings.KeyFile != "" {
+		tlsConfig = &tls.Config{MinVersion: tls.VersionTLS12}
+	}
+	if settings.CAFile != "" {
+		pem, err := os.ReadFile(settings.CAFile)
+		if err != nil {
+			return nil, fmt.Errorf("kafka.tls.ca_file: %w", err)
+		}
+		if tlsConfig.RootCAs = x509.NewCertPool(); !tlsConfig.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("kafka.tls.ca_file: %s holds no PEM certificate", settings.CAFile)
+		}
+	}
+	if settings.CertFile+settings.KeyFile != "" {
+		pair, err := tls.LoadX509KeyPair(settings.CertFile, settings.KeyFile)
+		if err != nil {
+			return nil, fmt.Errorf("kafka.tls.cert_file and kafka.tls.key_file: %w", err)
+		}
+		tlsConfig.Certificates = []tls.Certificate{pair}
+	}
+	return tlsConfig, nil
+}
+
+func newMechanism(settings config.Kafka) (mechanism sasl.Mechanism, err error) {
+	password := settings.SASLPassword
+	if settings.SASLPasswordFile != "" {
+		content, err := os.ReadFile(settings.SASLPasswordFile)
+		if err != nil {
+			return nil, fmt.Errorf("kafka.sasl.password_file: %w", err)
+		}
+		password = strings.TrimRight(string(content), "\r\n")
+	}
+	if wanted := settings.SASLMechanism != "none"; wanted != (settings.SASLUser != "") || wanted != (password != "") {
+		return nil, errors.New("SASL needs all of kafka.sasl.mechanism, kafka.sasl.username and a password")
+	}
+	switch settings.SASLMechanism {
+	case "plain":
+		mechanism = plain.Mechanism{Username: settings.SASLUser, Password: password}
+	case "scram-sha-256":
+		mechanism, err = scram.Mechanism(scram.SHA256, settings.SASLUser, password)
+	case "scram-sha-512":
+		mechanism, err = scram.Mechanism(scram.SHA512, settings.SASLUser, password)
+	}
+	if err != nil { // its text would quote the password
+		return nil, errors.New("the SASL user or password holds characters that SCRAM forbids")
+	}
+	return mechanism, nil
+}
+
+// Explain adds the likely cause to a failure to connect, and reports whether waiting cannot help.
+func Explain(err error) (explained error, permanent bool) {
+	var certificate *tls.CertificateVerificationError
+	var header tls.RecordHeaderError
+	switch {
+	case errors.Is(err, kafka.SASLAuthenticationFailed):
+		return fmt.Errorf("the broker refused the credentials: check kafka.sasl.username and the password: %w", err), true
+	case errors.Is(err, kafka.UnsupportedSASLMechanism) || errors.Is(err, kafka.IllegalSASLState):
+		return fmt.Errorf("the listener does not offer this kafka.sasl.mechanism: %w", err), true
+	case errors.As(err, &certificate):
+		return fmt.Errorf("the broker's certificate is not trusted: check kafka.tls.ca_file and the host name: %w", err), true
+	case errors.As(err, &header) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
+		return fmt.Errorf("the broker hung up: check that the kafka.tls and kafka.sasl settings match its listener: %w", err), false
+	}
+	return err, false
+}
+
+// Retry calls try until it succeeds, fails for good or ctx ends. It tells warn of the first failure, and then
+// of one every ten seconds.
+func Retry(ctx context.Context, warn func(error), try func() error) error {
+	var warned time.Time
+	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		err, permanent := Explain(try())
+		if err == nil || permanent || errors.As(err, new(Permanent)) {
+			return err
+		}
+		if time.Since(warned) > 10*time.Second && ctx.Err() == nil {
+			warned = time.Now()
+			warn(err)
+		}
+		if !sleep(ctx, pause) {
+			return fmt.Errorf("%w; before that: %w", context.Cause(ctx), err)
+		}
+	}
+}
+
+// Permanent marks an error that trying again cannot cure.
+type Permanent struct{ Err error }
+
+func (p Permanent) Error() string { return p.Err.Error() }
+func (p Permanent) Unwrap() error { return p.Err }
+
+// sleep reports whether the time passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

@@ -1,0 +1,171 @@
+package broker
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/segmentio/kafka-go"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+const (
+	fetchVersion = 11 // Kafka 2.3 and later
+	fetchWait    = 500 * time.Millisecond
+	// fetchBytes is shared among the partitions.
+	fetchBytes = 16 << 20
+	// Beyond so many requests to a broker, only partitions that are behind start another.
+	maxLongPolls = 4
+)
+
+// ErrLogReplaced is the error for a partition that no longer holds what was read from it.
+var ErrLogReplaced = errors.New("the topic was deleted, made anew or truncated")
+
+// claim is one partition's part in a fetch.
+type claim struct {
+	*partition
+	offset int64
+	seek   int
+
+	fetched     []Fetched
+	after, last int64
+	err         error
+}
+
+// schedule starts a fetch for the partitions whose queues run low. The caller holds the mutex.
+func (c *Consumer) schedule() {
+	if c.ctx.Err() != nil || c.failure != nil {
+		return
+	}
+	share := min(max(fetchBytes/max(len(c.partitions), 1), 32<<10), 1<<20)
+	var byLeader map[int32][]*claim
+	for _, p := range c.partitions {
+		if p.fetching || p.leader < 0 || p.holds(share) {
+			continue
+		}
+		if byLeader == nil {
+			byLeader = map[int32][]*claim{}
+		}
+		byLeader[p.leader] = append(byLeader[p.leader], &claim{partition: p, offset: p.next, seek: p.seeks})
+	}
+	for leader, claims := range byLeader {
+		if c.requests[leader] >= maxLongPolls && !slices.ContainsFunc(claims, (*claim).behind) {
+			continue
+		}
+		// Only the first partition with records may exceed its share, so they take turns to be first.
+		slices.SortFunc(claims, func(a, b *claim) int { return a.served.Compare(b.served) })
+		for _, cl := range claims {
+			cl.fetching = true
+		}
+		c.requests[leader]++
+		go c.fetch(leader, claims, share)
+	}
+}
+
+// holds reports whether the queue has about so many bytes.
+func (p *partition) holds(bytes int) bool {
+	const overhead = 128
+	for i := 0; i < len(p.queue) && bytes > 0; i++ {
+		bytes -= overhead + len(p.queue[i].Value)
+	}
+	return bytes <= 0
+}
+
+func (c *Consumer) fetch(leader int32, claims []*claim, share int) {
+	request := kmsg.NewPtrFetchRequest()
+	request.Version, request.IsolationLevel, request.MinBytes = fetchVersion, 1, 1
+	request.MaxWaitMillis, request.MaxBytes = int32(fetchWait.Milliseconds()), 4*fetchBytes
+	byPartition := map[Partition]*claim{}
+	c.mutex.Lock()
+	for _, cl := range claims {
+		if cl.end < 0 {
+			request.MaxWaitMillis = 0 // Take waits to hear whether it is idle
+		}
+		part := kmsg.NewFetchRequestTopicPartition()
+		part.Partition, part.FetchOffset, part.PartitionMaxBytes = cl.ID, cl.offset, int32(share)
+		if n := len(request.Topics); n == 0 || request.Topics[n-1].Topic != cl.Topic {
+			request.Topics = append(request.Topics, kmsg.FetchRequestTopic{Topic: cl.Topic})
+		}
+		topic := &request.Topics[len(request.Topics)-1]
+		topic.Partitions, byPartition[cl.Partition], cl.err = append(topic.Partitions, part), cl, kafka.UnknownTopicOrPartition
+	}
+	c.mutex.Unlock()
+	response, err := c.client.request(c.ctx, leader, request)
+	if err == nil {
+		for _, topic := range response.(*kmsg.FetchResponse).Topics {
+			for i, part := range topic.Partitions {
+				if cl := byPartition[Partition{topic.Topic, part.Partition}]; cl != nil {
+					c.read(cl, &topic.Partitions[i], share)
+				}
+			}
+		}
+	}
+	c.deliver(leader, claims, err)
+}
+
+func (c *Consumer) read(cl *claim, part *kmsg.FetchResponseTopicPartition, share int) {
+	switch cl.err = kafka.Error(part.ErrorCode); kafka.Error(part.ErrorCode) {
+	case 0:
+		cl.last = part.LastStableOffset
+		cl.fetched, cl.after, cl.err = decode(cl.Partition, cl.offset, part, 8*share)
+	case kafka.OffsetOutOfRange:
+		if cl.after, cl.last, cl.err = c.client.Bounds(c.ctx, cl.Partition); cl.err != nil {
+			return
+		}
+		if cl.offset > cl.last {
+			cl.err = fmt.Errorf("%w: %s/%d ends at offset %d, but was read up to %d", ErrLogReplaced, cl.Topic, cl.ID, cl.last, cl.offset)
+		} else if cl.after = max(cl.after, cl.offset); cl.offset > 0 && cl.after > cl.offset {
+			c.log.Warn("retention removed records before they were read", "topic", cl.Topic, "partition", cl.ID, "from", cl.offset, "to", cl.after)
+			c.mutex.Lock()
+			c.lost += cl.after - cl.offset
+			c.mutex.Unlock()
+		}
+	default:
+	}
+}
+
+func (c *Consumer) deliver(leader int32, claims []*claim, requestErr error) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.requests[leader]--
+	for _, cl := range claims {
+		if requestErr != nil {
+			cl.err = requestErr
+		}
+		if cl.err != nil {
+			c.fail(cl)
+			continue
+		}
+		if cl.fetching, cl.failures, cl.end = false, 0, max(cl.last, 0); cl.seek == cl.seeks && cl.after > cl.offset {
+			if cl.next, cl.served = cl.after, time.Now(); len(cl.queue) == 0 {
+				cl.queue = cl.fetched
+			} else {
+				cl.queue = slices.Concat(cl.queue, cl.fetched)
+			}
+		}
+	}
+	c.schedule()
+	select {
+	case c.wake <- struct{}{}:
+	default:
+	}
+}
+
+// fail rests a partition. A log that seems too short must stay so for a while, as a new leader's may only lag.
+func (c *Consumer) fail(cl *claim) {
+	const confirmations = 6
+	if cl.failures++; errors.Is(cl.err, ErrLogReplaced) && cl.failures >= confirmations {
+		c.failure = cl.err
+	}
+	if cl.failures > 2 && time.Since(c.warned) > 10*time.Second && c.ctx.Err() == nil {
+		c.warned = time.Now()
+		c.log.Warn("cannot fetch; trying again", "topic", cl.Topic, "partition", cl.ID, "error", cl.err)
+	}
+	time.AfterFunc(min(time.Duration(cl.failures)*100*time.Millisecond, time.Second), func() {
+		c.mutex.Lock()
+		defer c.mutex.Unlock()
+		cl.fetching = false
+		c.schedule()
+	})
+}

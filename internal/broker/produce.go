@@ -1,0 +1,175 @@
+package broker
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/segmentio/kafka-go"
+
+	"github.com/sketchd/sketchd/record"
+)
+
+// Brokers refuse batches over 1 MiB by default.
+const produceBytes = 768 << 10
+
+// Producer writes to one topic with acks=all. A retry may write a message twice.
+type Producer struct {
+	Client *Client
+	Topic  string
+	// Warn is told of failures that are being retried.
+	Warn func(error)
+	// Shrink, if set, cuts down a message that the broker finds too large, and reports whether it could.
+	Shrink func(*record.Message) bool
+
+	byPartition [][]*record.Message
+	counted     time.Time
+}
+
+// Produce returns once every message is acknowledged. Keys choose the partition as they do in Java clients;
+// without a key, the partition of the message's source does.
+func (p *Producer) Produce(ctx context.Context, messages []record.Message) error {
+	if len(messages) == 0 {
+		return nil
+	}
+	if time.Since(p.counted) > time.Minute {
+		if err := Retry(ctx, p.Warn, func() error { return p.countPartitions(ctx) }); err != nil {
+			return err
+		}
+	}
+	ids := make([]int, len(p.byPartition))
+	for id := range ids {
+		ids[id], p.byPartition[id] = id, p.byPartition[id][:0]
+	}
+	for i := range messages {
+		id := int(messages[i].Source.Partition) % len(ids)
+		if messages[i].Key != nil {
+			id = kafka.Murmur2Balancer{}.Balance(kafka.Message{Key: messages[i].Key}, ids...)
+		}
+		p.byPartition[id] = append(p.byPartition[id], &messages[i])
+	}
+	const atOnce = 8 // each takes a connection
+	var senders sync.WaitGroup
+	errs, now := make([]error, atOnce), time.Now()
+	for first := range min(atOnce, len(ids)) {
+		senders.Go(func() {
+			for id := first; id < len(ids) && errs[first] == nil; id += atOnce {
+				errs[first] = p.send(ctx, id, p.byPartition[id], now)
+			}
+		})
+	}
+	senders.Wait()
+	return errors.Join(errs...)
+}
+
+func (p *Producer) countPartitions(ctx context.Context) error {
+	cluster, err := p.Client.Describe(ctx, p.Topic)
+	if err != nil {
+		return err
+	}
+	if len(cluster.Topics) == 0 {
+		return fmt.Errorf("topic %s does not exist", p.Topic)
+	}
+	p.byPartition, p.counted = make([][]*record.Message, len(cluster.Topics[p.Topic].Leaders)), time.Now()
+	return nil
+}
+
+func sizeOf(m *record.Message) int {
+	size := 24 + len(m.Key) + len(m.Value)
+	for _, h := range m.Headers {
+		size += 8 + len(h.Key) + len(h.Value)
+	}
+	return size
+}
+
+// send writes the messages in order, in batches that are halved while the broker finds them too large.
+func (p *Producer) send(ctx context.Context, partition int, messages []*record.Message, now time.Time) error {
+	for limit := produceBytes; len(messages) > 0; {
+		n, size := 1, sizeOf(messages[0])
+		for ; n < len(messages) && size+sizeOf(messages[n]) <= limit; n++ {
+			size += sizeOf(messages[n])
+		}
+		failures := 0
+		warn := func(err error) {
+			if failures > 1 { // a new topic or leader takes a moment to be known
+				p.Warn(err)
+			}
+		}
+		err := Retry(ctx, warn, func() error {
+			failures++
+			return p.request(ctx, partition, messages[:n], now)
+		})
+		switch {
+		case err == nil:
+			messages = messages[n:]
+		case !isTooLarge(err):
+			return err
+		case n > 1:
+			limit = size / 2
+		default:
+			smaller := *messages[0]
+			if p.Shrink == nil || !p.Shrink(&smaller) {
+				return fmt.Errorf("%s:%d: topic %s refuses a message of %d bytes: raise its max.message.bytes", smaller.Source.Topic, smaller.Source.Offset, p.Topic, size)
+			}
+			messages[0] = &smaller
+		}
+	}
+	return nil
+}
+
+func isTooLarge(err error) bool {
+	return errors.Is(err, kafka.MessageSizeTooLarge) || errors.Is(err, kafka.RecordListTooLarge)
+}
+
+func (p *Producer) request(ctx context.Context, partition int, messages []*record.Message, now time.Time) error {
+	response, err := p.Client.kafka.Produce(ctx, &kafka.ProduceRequest{
+		Topic: p.Topic, Partition: partition, RequiredAcks: kafka.RequireAll,
+		Records: &recordReader{messages: messages, record: kafka.Record{Time: now}},
+	})
+	if err == nil {
+		err = response.Error
+	}
+	switch {
+	case err == nil:
+		return nil
+	case isTooLarge(err):
+		return Permanent{err}
+	case errors.Is(err, kafka.InvalidRecord):
+		return Permanent{fmt.Errorf("topic %s refuses a message, as a compacted topic does one without a key: %w", p.Topic, err)}
+	}
+	return fmt.Errorf("writing to %s: %w", p.Topic, err)
+}
+
+// recordReader feeds messages to kafka-go through one reused record.
+type recordReader struct {
+	messages   []*record.Message
+	record     kafka.Record
+	key, value byteSource
+}
+
+type byteSource struct{ bytes.Reader }
+
+func (*byteSource) Close() error { return nil }
+
+func (s *byteSource) of(b []byte) kafka.Bytes {
+	if s.Reset(b); b == nil {
+		return nil
+	}
+	return s
+}
+
+func (r *recordReader) ReadRecord() (*kafka.Record, error) {
+	if len(r.messages) == 0 {
+		return nil, io.EOF
+	}
+	m := r.messages[0]
+	r.messages, r.record.Key, r.record.Value, r.record.Headers = r.messages[1:], r.key.of(m.Key), r.value.of(m.Value), r.record.Headers[:0]
+	for _, h := range m.Headers {
+		r.record.Headers = append(r.record.Headers, kafka.Header(h))
+	}
+	return &r.record, nil
+}

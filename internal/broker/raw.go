@@ -1,0 +1,63 @@
+package broker
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"io"
+
+	"github.com/segmentio/kafka-go/protocol"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+const maxResponseBytes = 256 << 20
+
+// exchange is a request and its response in franz-go's types, as a message for kafka-go's Transport.
+type exchange struct {
+	node     int32 // −1 for any broker
+	request  kmsg.Request
+	response kmsg.Response
+}
+
+var formatter = kmsg.NewRequestFormatter(kmsg.FormatterClientID(clientID))
+
+func (e *exchange) ApiKey() protocol.ApiKey { return protocol.ApiKey(e.request.Key()) } //nolint:revive // kafka-go's name
+
+func (e *exchange) Required(map[protocol.ApiKey]int16) bool { return true }
+
+func (e *exchange) Broker(protocol.Cluster) (protocol.Broker, error) {
+	return protocol.Broker{ID: e.node}, nil
+}
+
+func (e *exchange) RawExchange(connection io.ReadWriter) (protocol.Message, error) {
+	if _, err := connection.Write(formatter.AppendRequest(nil, e.request, 0)); err != nil {
+		return nil, err
+	}
+	var size int32
+	if err := binary.Read(connection, binary.BigEndian, &size); err != nil {
+		return nil, err
+	}
+	header := 4 // the correlation id
+	if e.request.IsFlexible() {
+		header++ // no tagged fields
+	}
+	if int(size) < header || size > maxResponseBytes {
+		return nil, fmt.Errorf("a response of %d bytes", size)
+	}
+	body := make([]byte, size)
+	if _, err := io.ReadFull(connection, body); err != nil {
+		return nil, err
+	}
+	e.response = e.request.ResponseKind()
+	return e, e.response.ReadFrom(body[header:])
+}
+
+func (c *Client) request(ctx context.Context, node int32, request kmsg.Request) (kmsg.Response, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	e := &exchange{node: node, request: request}
+	if _, err := c.transport.RoundTrip(ctx, c.kafka.Addr, e); err != nil {
+		return nil, err
+	}
+	return e.response, nil
+}

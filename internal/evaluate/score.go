@@ -1,0 +1,87 @@
+// Package evaluate scores predictions against labels.
+package evaluate
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/sketchd/sketchd/cascade"
+)
+
+const confidenceBins = 15
+
+// Score gathers predictions. Its zero value is ready.
+type Score struct {
+	records, rejected, answered     int64
+	right, sketchRight, escalations int64
+	classes                         map[string]*tally
+	excess                          [confidenceBins]float64 // confidence less correctness, summed
+}
+
+type tally struct{ actual, predicted, right int64 }
+
+func (s *Score) class(label string) *tally {
+	if s.classes == nil {
+		s.classes = map[string]*tally{}
+	}
+	if s.classes[label] == nil {
+		s.classes[label] = new(tally)
+	}
+	return s.classes[label]
+}
+
+// Add counts a prediction for a record with that label. One without an answer is wrong.
+func (s *Score) Add(label string, p *cascade.Prediction) {
+	s.records++
+	if label != "" {
+		s.class(label).actual++
+	}
+	if p.Status == cascade.Rejected {
+		s.rejected++
+	}
+	if p.Status != cascade.OK {
+		return
+	}
+	s.answered++
+	s.class(p.Label).predicted++
+	bin := &s.excess[min(int(p.Confidence*confidenceBins), confidenceBins-1)]
+	if *bin += p.Confidence; p.Label == label {
+		s.right++
+		s.class(label).right++
+		*bin--
+	}
+	if p.SketchLabel == label {
+		s.sketchRight++
+	}
+	if p.Stage == cascade.StageNPCLV {
+		s.escalations++
+	}
+}
+
+// Result is the figures of a Score. The shares lie between 0 and 1.
+type Result struct {
+	Records        int64   `json:"records"`
+	Rejected       int64   `json:"rejected"`
+	Accuracy       float64 `json:"accuracy"`
+	SketchAccuracy float64 `json:"sketch_accuracy"`
+	MacroF1        float64 `json:"macro_f1"`
+	Escalated      float64 `json:"escalated"`
+	// ECE is the expected calibration error of the answers, over 15 equal bins of confidence.
+	ECE float64 `json:"ece"`
+}
+
+// Result returns the figures so far.
+func (s *Score) Result() Result {
+	share := func(n int64) float64 { return float64(n) / float64(max(s.records, 1)) }
+	r := Result{Records: s.records, Rejected: s.rejected, Accuracy: share(s.right), SketchAccuracy: share(s.sketchRight), Escalated: share(s.escalations)}
+	for _, label := range slices.Sorted(maps.Keys(s.classes)) {
+		c := s.classes[label]
+		r.MacroF1 += 2 * float64(c.right) / float64(c.actual+c.predicted)
+	}
+	r.MacroF1 /= float64(max(len(s.classes), 1))
+	for _, excess := range s.excess {
+		r.ECE += math.Abs(excess) / float64(max(s.answered, 1))
+	}
+	return r
+}

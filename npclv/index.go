@@ -1,0 +1,122 @@
+package npclv
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/sketchd/sketchd/features"
+	"github.com/sketchd/sketchd/internal/kernel"
+)
+
+// Index is the references at one moment. It never changes, and is safe for concurrent use.
+type Index struct {
+	classes map[string]*classIndex
+}
+
+type classIndex struct {
+	references []*Reference
+	keys       *kernel.Columns
+}
+
+// Index returns the references as they are now. Classes that did not change share the last index's memory.
+func (s *References) Index() *Index {
+	index := &Index{make(map[string]*classIndex, len(s.classes))}
+	for label, c := range s.classes {
+		if c.index == nil {
+			c.index = &classIndex{slices.Clone(c.sorted), kernel.NewColumns(len(c.sorted), s.features.KeyLength())}
+			for j, r := range c.sorted {
+				c.index.keys.Set(j, r.Key)
+			}
+		}
+		index.classes[label] = c.index
+	}
+	return index
+}
+
+// Metric measures compression distances.
+type Metric struct {
+	Options
+	compressor Compressor
+}
+
+// NewMetric returns a metric for the inputs of m, under checked options. The sample tells a compressor what is common.
+func NewMetric(options Options, m *features.Map, sample []Example) *Metric {
+	return &Metric{options, newCompressor(options, m, sample)}
+}
+
+// Neighbour is a reference and its compression distance from a query.
+type Neighbour struct {
+	*Reference
+	Distance float64
+}
+
+// Match is how near a query lies to one class.
+type Match struct {
+	// Neighbours is the shortlist, nearest first. It is empty if the class has no references.
+	Neighbours []Neighbour
+	// Given is C(x | shortlist) / C(x).
+	Given float64
+	// NearestKey and MeanKey are squared distances of the shortlist's keys.
+	NearestKey, MeanKey float64
+}
+
+// Query compares one input after another with classes, in memory that it reuses.
+type Query struct {
+	metric  *Metric
+	index   *Index
+	code    Code
+	key     []int16
+	exclude *Reference
+
+	searcher   kernel.Searcher
+	near       []kernel.Neighbour
+	codes      []*Code
+	joint      []float64
+	neighbours []Neighbour
+}
+
+// Start turns to a new input, and ends the life of earlier matches. The reference exclude, if any, is passed over.
+func (q *Query) Start(metric *Metric, index *Index, in *features.Input, key []int16, exclude *Reference) {
+	q.metric, q.index, q.code, q.key, q.exclude, q.neighbours = metric, index, metric.compressor.Code(in), key, exclude, q.neighbours[:0]
+}
+
+// Match shortlists a class's references by their keys, and compresses the input with each.
+func (q *Query) Match(label string) (m Match) {
+	c := q.index.classes[label]
+	if c == nil {
+		return m
+	}
+	size := max(cmp.Or(q.metric.Shortlist, len(c.references)), q.metric.K)
+	wanted := size
+	if q.exclude != nil {
+		wanted++
+	}
+	q.near = q.searcher.Nearest(q.near[:0], c.keys, q.key, wanted)
+	q.near = slices.DeleteFunc(q.near, func(n kernel.Neighbour) bool { return c.references[n.Index] == q.exclude })
+	if q.near = q.near[:min(size, len(q.near))]; len(q.near) == 0 {
+		return m
+	}
+	q.codes, q.joint = q.codes[:0], kernel.Grow(q.joint, len(q.near))
+	for _, n := range q.near {
+		q.codes = append(q.codes, c.references[n.Index].codeBy(q.metric.compressor))
+		m.MeanKey += float64(n.Distance) / float64(len(q.near))
+	}
+	m.NearestKey, m.Given = float64(q.near[0].Distance), q.metric.compressor.Join(q.joint, &q.code, q.codes)/q.code.Bits
+	first := len(q.neighbours)
+	for i, n := range q.near {
+		q.neighbours = append(q.neighbours, Neighbour{c.references[n.Index], q.metric.Distance.Between(q.code.Bits, q.codes[i].Bits, q.joint[i])})
+	}
+	m.Neighbours = q.neighbours[first:]
+	SortNeighbours(m.Neighbours)
+	return m
+}
+
+// SortNeighbours puts the nearest first. Ties go by hash, so they favour no class.
+func SortNeighbours(neighbours []Neighbour) {
+	slices.SortFunc(neighbours, func(a, b Neighbour) int {
+		if a.Distance != b.Distance {
+			return cmp.Compare(a.Distance, b.Distance)
+		}
+		return cmp.Compare(a.Hash, b.Hash)
+	})
+}

@@ -1,0 +1,60 @@
+package datafile
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/sketchd/sketchd/record"
+)
+
+func readJSONLines(in *bufio.Reader, out emit) error {
+	if start, _ := in.Peek(16); bytes.HasPrefix(bytes.ReplaceAll(start, []byte("\r"), nil), []byte("{\n")) {
+		return readJSONValues(json.NewDecoder(in), out) // indented, as jq prints
+	}
+	lines := bufio.NewScanner(in)
+	lines.Buffer(make([]byte, 1<<16), record.MaxBytes)
+	number := 0
+	for lines.Scan() {
+		number++
+		if line := bytes.TrimSpace(lines.Bytes()); len(line) > 0 {
+			if err := out(record.Message{Value: bytes.Clone(line)}, number); err != nil {
+				return err
+			}
+		}
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return fmt.Errorf("line %d is longer than the limit of %d bytes", number+1, record.MaxBytes)
+	}
+	return lines.Err()
+}
+
+func readJSONArray(in io.Reader, out emit) error {
+	decoder := json.NewDecoder(in)
+	if _, err := decoder.Token(); err != nil {
+		return err
+	}
+	if err := readJSONValues(decoder, out); err != nil {
+		return err
+	}
+	if _, err := decoder.Token(); err != nil || decoder.More() {
+		return errors.New("expected one JSON array of objects, or one object a line")
+	}
+	return nil
+}
+
+func readJSONValues(decoder *json.Decoder, out emit) error {
+	for number := 1; decoder.More(); number++ {
+		var value json.RawMessage
+		if err := decoder.Decode(&value); err != nil {
+			return fmt.Errorf("record %d: %w", number, err)
+		}
+		if err := out(record.Message{Value: value}, number); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,184 @@
+package datafile
+
+import (
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/sketchd/sketchd/record"
+)
+
+// sampleBytes is how much of a text file is read to work out its layout.
+const sampleBytes = 1 << 18
+
+// layout is how a table was saved.
+type layout struct {
+	separator rune
+	skip      int // rows up to and with the header
+	header    []string
+	columns   []column
+}
+
+type column struct {
+	name     string
+	verbatim bool     // the label and the id are never rewritten
+	notation notation // none if the column does not hold numbers
+}
+
+// rowReader gives rows with their cells trimmed, without empty rows and empty last cells.
+type rowReader struct{ csv *csv.Reader }
+
+func newRowReader(in io.Reader, separator rune) rowReader {
+	r := csv.NewReader(in)
+	r.Comma, r.FieldsPerRecord = separator, -1
+	r.TrimLeadingSpace = separator != '\t'
+	r.LazyQuotes = true // people type 5" screen
+	return rowReader{r}
+}
+
+func (r rowReader) next() (row []string, err error) {
+	for len(row) == 0 {
+		if row, err = r.csv.Read(); err != nil {
+			return nil, err
+		}
+		for i, cell := range row {
+			row[i] = strings.TrimSpace(cell)
+		}
+		for len(row) > 0 && row[len(row)-1] == "" {
+			row = row[:len(row)-1]
+		}
+	}
+	return row, nil
+}
+
+func (r rowReader) line() int {
+	line, _ := r.csv.FieldPos(0)
+	return line
+}
+
+// findLayout takes the separator under which the sample is most like a table.
+func findLayout(sample []byte, labelField string) (*layout, error) {
+	var best layout
+	var bestRows [][]string
+	bestScore := -1.0
+	for _, separator := range ",\t;|" {
+		var rows [][]string
+		for reader := newRowReader(bytes.NewReader(sample), separator); ; {
+			row, err := reader.next()
+			if err != nil {
+				break
+			}
+			rows = append(rows, row)
+		}
+		if len(rows) == 0 {
+			continue
+		}
+		at, score := findHeader(rows, labelField)
+		if score > bestScore {
+			best, bestRows, bestScore = layout{separator: separator, skip: at + 1, header: rows[at]}, rows[at+1:], score
+		}
+	}
+	if len(sample) > sampleBytes/2 && len(bestRows) > 0 {
+		bestRows = bestRows[:len(bestRows)-1] // it may be cut short
+	}
+	if err := best.nameColumns(labelField); err != nil {
+		return nil, err
+	}
+	best.findNotations(bestRows)
+	return &best, nil
+}
+
+// findHeader returns the first row that is as wide as most, and a score: the share of rows that fit under
+// it, with a bonus for having several columns and for naming the label.
+func findHeader(rows [][]string, labelField string) (at int, score float64) {
+	widths := make([]int, len(rows))
+	for i, row := range rows {
+		widths[i] = len(row)
+	}
+	usual := slices.Sorted(slices.Values(widths))[len(widths)/2]
+	at = slices.IndexFunc(widths, func(width int) bool { return width >= usual })
+	for _, width := range widths[at:] {
+		if width <= widths[at] && (width > 1 || widths[at] == 1) {
+			score += 1 / float64(len(widths)-at)
+		}
+	}
+	if widths[at] > 1 {
+		score += 0.3 - 0.2/float64(widths[at])
+	}
+	if slices.ContainsFunc(rows[at], func(name string) bool { return strings.EqualFold(name, labelField) }) {
+		score++
+	}
+	return at, score
+}
+
+func (l *layout) nameColumns(labelField string) error {
+	if len(l.header) == 0 {
+		return errors.New("no header row was found")
+	}
+	seen, decimals := map[string]bool{}, 0
+	for _, name := range l.header {
+		if !utf8.ValidString(name) || strings.ContainsRune(name, 0) {
+			return errNotUTF8
+		}
+		if strings.ContainsRune(name, '\r') {
+			return errors.New("lines end in a bare carriage return: save the file as CSV UTF-8")
+		}
+		if notationsOf(name) != 0 && strings.ContainsAny(name, ".,") {
+			decimals++
+		}
+		verbatim := false
+		for _, special := range []string{labelField, "id"} {
+			if name == special || strings.EqualFold(name, special) && !slices.Contains(l.header, special) {
+				name, verbatim = special, true
+			}
+		}
+		if seen[name] && name != "" && decimals == 0 {
+			return fmt.Errorf("the header names %q twice: the first row must give each column its own name", name)
+		}
+		seen[name] = true
+		l.columns = append(l.columns, column{name: name, verbatim: verbatim})
+	}
+	if decimals > 0 && !seen[labelField] && 2*decimals >= len(l.header) {
+		return errors.New("the first row holds numbers: add a header row that names the columns")
+	}
+	return nil
+}
+
+// findNotations gives each column of numbers the notations that fit all of them. A column that fits both
+// follows the other columns.
+func (l *layout) findNotations(rows [][]string) {
+	var certain notation
+	for i := range l.columns {
+		c, numbers, others := &l.columns[i], 0, 0
+		c.notation = decimalPoint | decimalComma
+		for _, row := range rows[:min(len(rows), 1000)] {
+			if i >= len(row) || record.IsMissing([]byte(row[i])) {
+				continue
+			}
+			if n := notationsOf(row[i]); n != 0 {
+				c.notation &= n
+				numbers++
+			} else {
+				others++
+			}
+		}
+		switch {
+		case c.verbatim || others > numbers/10:
+			c.notation = 0
+		case c.notation == 0: // the marks are mixed, which number reports
+			c.notation = decimalPoint
+		case c.notation != decimalPoint|decimalComma:
+			certain |= c.notation
+		}
+	}
+	for i := range l.columns {
+		if c := &l.columns[i]; c.notation == decimalPoint|decimalComma && certain != 0 {
+			c.notation = certain
+		}
+	}
+}

@@ -1,0 +1,34 @@
+package record
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+func (r *Record) setLabel(text []byte) error {
+	text = Canonical(text)
+	switch {
+	case len(text) > MaxLabelBytes:
+		return fmt.Errorf("the label has %d bytes; the limit is %d", len(text), MaxLabelBytes)
+	case !utf8.Valid(text):
+		return errors.New("the label is not UTF-8")
+	}
+	r.Label = string(text)
+	return nil
+}
+
+// Canonical returns the one spelling of a label or category: no outer space, accents composed,
+// and 3.0 as 3.
+func Canonical(text []byte) []byte {
+	text = bytes.TrimSpace(text)
+	if whole, fraction, ok := bytes.Cut(text, []byte(".")); ok && len(fraction) > 0 && len(bytes.Trim(fraction, "0")) == 0 {
+		if _, n := scanNumber(whole); n > 0 && n == len(whole) {
+			return whole
+		}
+	}
+	return norm.NFC.Bytes(text)
+}

@@ -1,0 +1,61 @@
+// Package record turns the bytes of a message into a record: named fields, and perhaps an id and a label.
+package record
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Headers that describe a message.
+const (
+	HeaderContentType = "content-type"
+	HeaderLabel       = "label"
+	HeaderID          = "id"
+	// HeaderOrigin marks what sketchd wrote, which it never learns or answers.
+	HeaderOrigin = "sketchd-origin"
+	// ContentTypeFloat32 marks a value that is a vector of little-endian float32.
+	ContentTypeFloat32 = "application/x-float32"
+)
+
+// Header is a Kafka record header.
+type Header struct {
+	Key   string
+	Value []byte
+}
+
+// Source is a message's place. For a file, Topic is its path and Offset a line or an index.
+type Source struct {
+	Topic     string `json:"topic"`
+	Partition int32  `json:"partition"`
+	Offset    int64  `json:"offset"`
+}
+
+func (s Source) String() string { return fmt.Sprintf("%s/%d@%d", s.Topic, s.Partition, s.Offset) }
+
+// Message is a record as Kafka carries it. A nil Value is a tombstone.
+type Message struct {
+	Key, Value []byte
+	Headers    []Header
+	Source     Source
+}
+
+// Header returns the value of the last header of that name, in any letter case.
+func (m *Message) Header(name string) (value []byte, found bool) {
+	for _, h := range slices.Backward(m.Headers) {
+		if strings.EqualFold(h.Key, name) {
+			return h.Value, true
+		}
+	}
+	return nil, false
+}
+
+// Clone returns a copy that shares no memory with m.
+func (m *Message) Clone() Message {
+	clone := Message{bytes.Clone(m.Key), bytes.Clone(m.Value), slices.Clone(m.Headers), m.Source}
+	for i := range clone.Headers {
+		clone.Headers[i].Value = bytes.Clone(clone.Headers[i].Value)
+	}
+	return clone
+}

@@ -1,0 +1,127 @@
+package sketch
+
+import (
+	"math"
+
+	"github.com/sketchd/sketchd/internal/kernel"
+)
+
+// λ is a power of 4 between these. Below the first, float32 no longer resolves it.
+const minShrinkagePower, maxShrinkagePower = -6, 2
+
+// With fewer vectors than this, the evidence says too little about λ to pay for the search.
+const fewVectors = 100
+
+// Factor is the Cholesky factor U of the shrunk covariance within the classes: UᵀU = C + λ·D. D is diagonal,
+// and holds for each block of features their mean variance, so that blocks weigh alike.
+type Factor struct {
+	Shrinkage float64 // λ
+	Count     int64   // the number of vectors behind it
+	upper     floats
+}
+
+// Factor chooses λ by the evidence and factors the covariance; blocks are the lengths of the blocks of features.
+// Equal sketches give equal factors. It uses up m's covariance.
+func (m *Moments) Factor(blocks []int) *Factor {
+	s := newShrinker(m, blocks)
+	ratio := float64(m.covariance.Rows) / float64(m.Total)
+	power := min(max(int(math.Round(math.Log2(ratio)/2))-1, -4), 0)
+	best, cost := s.try(power)
+	for ; math.IsInf(cost, 1) && power < 20; best, cost = s.try(power) {
+		power++ // rounding left it indefinite
+	}
+	if m.Total < fewVectors || len(m.Labels) < 2 {
+		return best
+	}
+	for _, step := range []int{-1, 1} {
+		start := best
+		for next := power + step; next >= minShrinkagePower && next <= maxShrinkagePower; next += step {
+			candidate, candidateCost := s.try(next)
+			if !(candidateCost < cost) {
+				s.spare = candidate.upper
+				break
+			}
+			s.spare, best, cost = best.upper, candidate, candidateCost
+		}
+		if best != start {
+			break
+		}
+	}
+	return best
+}
+
+type shrinker struct {
+	*Moments
+	variances []float64 // the diagonal of D
+	between   floats
+	spare     floats // memory for the next factor
+}
+
+func newShrinker(m *Moments, blocks []int) *shrinker {
+	s := &shrinker{Moments: m, between: m.weighted()}
+	for _, size := range blocks {
+		first, trace := len(s.variances), 0.0
+		for i := first; i < first+size; i++ {
+			trace += float64(m.covariance.Row(i)[i])
+		}
+		for range size {
+			s.variances = append(s.variances, max(trace/float64(size), 1))
+		}
+	}
+	kernel.AddProduct(m.covariance, -1, s.between, s.between.T())
+	return s
+}
+
+// try factors with λ = 4^power. The cost is −2·log of the marginal likelihood of the centred class indicators
+// under a ridge regression with that λ and the best noise level, up to a constant:
+//
+//	(n−1)·log(tr (I+G)⁻¹ − 1) + log det(I+G) + log det(C+λD) − log det(λD),  G = Bᵀ(C+λD)⁻¹B,
+//
+// with B from Means.weighted. It is +Inf if the factorisation fails.
+func (s *shrinker) try(power int) (f *Factor, cost float64) {
+	f = &Factor{Shrinkage: math.Pow(4, float64(power)), Count: s.Total, upper: s.covariance}
+	f.upper.Data, s.spare = append(s.spare.Data[:0], s.covariance.Data...), floats{}
+	for i, variance := range s.variances {
+		f.upper.Row(i)[i] += float32(f.Shrinkage * variance)
+		cost -= math.Log(f.Shrinkage * variance)
+	}
+	if !kernel.Cholesky(f.upper) {
+		return f, math.Inf(1)
+	}
+	classes := len(s.Labels)
+	whitened, gram, inverse := s.weighted(), kernel.NewMatrix[float32](classes, classes), kernel.NewMatrix[float32](classes, classes)
+	kernel.SolveLower(f.upper, whitened)
+	kernel.AddProduct(gram, 1, whitened.T(), whitened)
+	// √p is a null vector of G, and the 1 that it adds to the trace would drown the rest. It is lifted away.
+	lift := 1 + sumOfSquares(whitened)
+	for k := range classes {
+		for j := k; j < classes; j++ {
+			gram.Row(k)[j] += float32(lift * math.Sqrt(s.Prior(k)*s.Prior(j)))
+		}
+		gram.Row(k)[k]++
+		inverse.Row(k)[k] = 1
+	}
+	if !kernel.Cholesky(gram) {
+		return f, math.Inf(1)
+	}
+	kernel.SolveLower(gram, inverse)
+	residual := max(sumOfSquares(inverse)-1/(1+lift), 1e-12)
+	return f, cost + float64(s.Total-1)*math.Log(residual) + logDet(gram) - math.Log(1+lift) + logDet(f.upper)
+}
+
+// logDet returns log det UᵀU.
+func logDet(upper floats) (sum float64) {
+	for i := range upper.Rows {
+		sum += 2 * math.Log(float64(upper.Row(i)[i]))
+	}
+	return sum
+}
+
+func sumOfSquares(a floats) (sum float64) {
+	for i := range a.Rows {
+		for _, v := range a.Row(i) {
+			sum += float64(v) * float64(v)
+		}
+	}
+	return sum
+}

@@ -1,0 +1,85 @@
+package sketch
+
+import (
+	"math"
+	"sync"
+
+	"github.com/sketchd/sketchd/internal/kernel"
+)
+
+// Head is a linear classifier read out of a sketch. It never changes, and is safe for concurrent use.
+type Head struct {
+	*Means
+	factor *Factor // nil for the mean rule
+
+	// Class k scores scale[k]·⟨weights[k], f⟩ + bias[k]. Integers make that fast, and the same in any batch.
+	weights     *kernel.Columns
+	scale, bias []float64
+	solved      floats // row k is wₖ before rounding
+}
+
+// Discriminant returns the head that scores wₖᵀ(f − μ) − wₖᵀ(μₖ − μ)/2 + log pₖ, where UᵀU·wₖ = μₖ − μ.
+// The factor may be an earlier one of the same sketch.
+func Discriminant(means *Means, factor *Factor) *Head {
+	solved := transposed(means.offsets, unscaled)
+	kernel.SolveLower(factor.upper, solved)
+	kernel.SolveUpper(factor.upper, solved)
+	h := newHead(means, transposed(solved, unscaled), func(k, i int) float64 {
+		return means.center[i] + float64(means.offsets.Row(k)[i])/2
+	})
+	h.factor = factor
+	for k := range h.bias {
+		h.bias[k] += math.Log(means.Prior(k))
+	}
+	return h
+}
+
+// MeanRule returns the head that scores pₖ·⟨f, μₖ⟩, in units of kernel.Amplitude².
+func MeanRule(means *Means) *Head {
+	weights := kernel.NewMatrix[float32](len(means.Labels), len(means.center))
+	for k := range weights.Rows {
+		for i, offset := range means.offsets.Row(k) {
+			weights.Row(k)[i] = float32(means.Prior(k) * (means.center[i] + float64(offset)) / squaredAmplitude)
+		}
+	}
+	return newHead(means, weights, func(int, int) float64 { return 0 })
+}
+
+const squaredAmplitude = kernel.Amplitude * kernel.Amplitude
+
+// newHead rounds the weights, and sets the bias so that class k scores 0 at the point origin(k, ·).
+func newHead(means *Means, weights floats, origin func(k, i int) float64) *Head {
+	h := &Head{Means: means, solved: weights, weights: kernel.NewColumns(weights.Rows, weights.Cols)}
+	rounded := make([]int16, weights.Cols)
+	for k := range weights.Rows {
+		var sum, largest, bias float64
+		for _, w := range weights.Row(k) {
+			sum, largest = sum+math.Abs(float64(w)), max(largest, math.Abs(float64(w)))
+		}
+		// No features can then overflow an int32.
+		scale := max(sum/(math.MaxInt32/kernel.Amplitude-float64(weights.Cols)), largest/math.MaxInt16, 1e-30)
+		for i, w := range weights.Row(k) {
+			rounded[i] = int16(math.RoundToEven(float64(w) / scale))
+			bias -= scale * float64(rounded[i]) * origin(k, i)
+		}
+		h.weights.Set(k, rounded)
+		h.scale, h.bias = append(h.scale, scale), append(h.bias, bias)
+	}
+	return h
+}
+
+var products = sync.Pool{New: func() any { return new(kernel.Matrix[int32]) }}
+
+// Score sets dst(i, k) to the score of class k for row i of features. It runs on one core.
+func (h *Head) Score(dst *kernel.Matrix[float32], features kernel.Matrix[int16]) {
+	sums := products.Get().(*kernel.Matrix[int32])
+	defer products.Put(sums)
+	h.weights.Project(sums, features)
+	dst.Reset(features.Rows, len(h.Labels))
+	for i := range features.Rows {
+		scores := dst.Row(i)
+		for k, sum := range sums.Row(i) {
+			scores[k] = float32(h.scale[k]*float64(sum) + h.bias[k])
+		}
+	}
+}

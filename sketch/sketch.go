@@ -1,0 +1,124 @@
+// Package sketch keeps exact sums of feature vectors, and reads classifiers out of them.
+//
+// A Sketch holds each class's count and sum Σf, and one second moment Σffᵀ over all classes. The sums are
+// integers, so they do not depend on order or batching, and sketches add exactly. The method is that of
+// Schellekens and Jacques, "Compressive Classification (Machine Learning without learning)", 2018.
+package sketch
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/sketchd/sketchd/internal/kernel"
+)
+
+// Sketch is the sums over labeled feature vectors of one length. It is not safe for concurrent use,
+// even for reading.
+type Sketch struct {
+	size    int
+	count   int64
+	classes map[string]*class
+	moment  []int64            // the upper triangle of Σffᵀ, without what is pending
+	pending *kernel.GramBuffer // made on first use
+	nonzero []int
+}
+
+type class struct {
+	count int64
+	sum   []int64
+}
+
+// New returns an empty sketch of vectors of length size.
+func New(size int) *Sketch {
+	return &Sketch{size: size, classes: map[string]*class{}, moment: make([]int64, size*(size+1)/2)}
+}
+
+// Size returns the length of the vectors.
+func (s *Sketch) Size() int { return s.size }
+
+// Count returns the number of vectors.
+func (s *Sketch) Count() int64 { return s.count }
+
+// NumClasses returns the number of classes.
+func (s *Sketch) NumClasses() int { return len(s.classes) }
+
+// Has reports whether the class has any vector.
+func (s *Sketch) Has(label string) bool { return s.classes[label] != nil }
+
+// Counts returns the number of vectors in each class.
+func (s *Sketch) Counts() map[string]int64 {
+	counts := make(map[string]int64, len(s.classes))
+	for label, c := range s.classes {
+		counts[label] = c.count
+	}
+	return counts
+}
+
+func (s *Sketch) labels() []string { return slices.Sorted(maps.Keys(s.classes)) }
+
+func (s *Sketch) class(label string) *class {
+	if s.classes[label] == nil {
+		s.classes[label] = &class{sum: make([]int64, s.size)}
+	}
+	return s.classes[label]
+}
+
+// Add adds a vector, whose elements lie within ±kernel.Amplitude, to a class.
+func (s *Sketch) Add(label string, f []int16) {
+	c := s.class(label)
+	s.count++
+	c.count++
+	// A product in the buffer costs about a hundredth of a scattered one.
+	s.nonzero = s.nonzero[:0]
+	sparseLimit, sum := s.size/12, c.sum[:len(f)]
+	for i, v := range f {
+		if v != 0 {
+			if sum[i] += int64(v); len(s.nonzero) <= sparseLimit {
+				s.nonzero = append(s.nonzero, i)
+			}
+		}
+	}
+	if len(s.nonzero) <= sparseLimit {
+		for k, i := range s.nonzero {
+			row, v := kernel.TriangleRow(s.moment, s.size, i), int64(f[i])
+			for _, j := range s.nonzero[k:] {
+				row[j-i] += v * int64(f[j])
+			}
+		}
+		return
+	}
+	if s.pending == nil {
+		s.pending = kernel.NewGramBuffer(s.size)
+	}
+	if s.pending.Add(f) {
+		s.pending.Flush(s.moment)
+	}
+}
+
+// secondMoment returns the upper triangle of Σffᵀ over all vectors.
+func (s *Sketch) secondMoment() []int64 {
+	if s.pending != nil {
+		s.pending.Flush(s.moment)
+	}
+	return s.moment
+}
+
+// Merge adds the vectors of another sketch of the same size.
+func (s *Sketch) Merge(other *Sketch) {
+	s.count += other.count
+	for label, theirs := range other.classes {
+		ours := s.class(label)
+		ours.count += theirs.count
+		addTo(ours.sum, theirs.sum)
+	}
+	addTo(s.moment, other.secondMoment())
+}
+
+func addTo(dst, src []int64) {
+	if len(dst) != len(src) {
+		panic("sketch: sizes differ")
+	}
+	for i, v := range src {
+		dst[i] += v
+	}
+}
