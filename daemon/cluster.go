@@ -4,9 +4,13 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/sketchd/sketchd/internal/broker"
 )
@@ -15,9 +19,14 @@ import (
 func (d *Daemon) connect(ctx context.Context) (cluster *broker.Cluster, err error) {
 	waiting := func(err error) { d.log.Warn("waiting for the broker", "brokers", d.config.Brokers, "error", err) }
 	err = broker.Retry(ctx, waiting, func() error {
-		if cluster, err = d.client.Describe(ctx, d.config.Inputs...); err != nil {
-			d.client.Close() // kafka-go would repeat the error until its next refresh
+		for _, topic := range d.config.Inputs {
+			if d.embedded != nil { // on a real cluster, a mistyped input should not appear
+				if err := d.client.Create(ctx, topic, 1, nil); err != nil {
+					return err
+				}
+			}
 		}
+		cluster, err = d.client.Describe(ctx, d.config.Inputs...)
 		return err
 	})
 	if err != nil {
@@ -32,13 +41,6 @@ func (d *Daemon) connect(ctx context.Context) (cluster *broker.Cluster, err erro
 	}
 	waiting = func(err error) { d.log.Warn("waiting for a topic", "error", err) }
 	err = broker.Retry(ctx, waiting, func() error {
-		if d.embedded != nil {
-			for _, topic := range d.config.Inputs {
-				if err := d.client.Create(ctx, topic, 1, nil); err != nil {
-					return err
-				}
-			}
-		}
 		if err := d.client.Create(ctx, d.config.Output, partitions, nil); err != nil {
 			return err
 		}
@@ -51,7 +53,7 @@ func (d *Daemon) connect(ctx context.Context) (cluster *broker.Cluster, err erro
 	d.evictPredecessor(ctx)
 	d.connected.Store(true)
 	d.log.Info("connected", "input", d.config.Inputs, "output", d.config.Output, "group", d.config.GroupID())
-	return d.client.Describe(ctx, d.config.Inputs...)
+	return cluster, nil
 }
 
 // recognise records the ids of the cluster and its topics, and refuses others than those recorded.
@@ -83,13 +85,19 @@ func (d *Daemon) replaced(err error) error {
 	return fmt.Errorf("%w, so the offsets in %s no longer hold: %s", err, d.config.DataDir, startAnew)
 }
 
+// memberName is the same for each process on this host and data directory.
+func (d *Daemon) memberName() string {
+	host, _ := os.Hostname()
+	folder, _ := filepath.Abs(d.config.DataDir)
+	return fmt.Sprintf("sketchd-%x", xxhash.Sum64String(host+":"+folder))
+}
+
 // evictPredecessor frees the partitions of a process that died on this data directory. The lock proves it dead.
 func (d *Daemon) evictPredecessor(ctx context.Context) {
-	if member := d.progress.Member; member != "" {
-		ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
-		defer cancel()
-		err := d.client.Evict(ctx, d.config.GroupID(), member)
-		d.log.Debug("asked the group to drop the last run's member", "error", err)
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	if err := d.client.Evict(ctx, d.config.GroupID(), d.memberName()); err != nil {
+		d.log.Debug("the group may wait for the last run's session to end", "error", err)
 	}
 }
 
@@ -147,7 +155,7 @@ func (d *Daemon) join(ctx context.Context, topics []string) (leave func()) {
 	if len(topics) > 0 {
 		member.Go(func() {
 			err := d.client.Join(ctx, broker.Membership{
-				Group: d.config.GroupID(), Topics: topics, SessionTimeout: d.config.Kafka.SessionTimeout, Log: d.log,
+				Group: d.config.GroupID(), Name: d.memberName(), Topics: topics, SessionTimeout: d.config.Kafka.SessionTimeout, Log: d.log,
 				Assigned: d.assign, Done: d.output.acknowledged,
 			})
 			if err != nil {
@@ -162,13 +170,12 @@ func (d *Daemon) join(ctx context.Context, topics []string) (leave func()) {
 }
 
 // assign starts answering each partition at the group's offset or, if that has expired, at the checkpoint's.
-func (d *Daemon) assign(a *broker.Assignment) {
+func (d *Daemon) assign(committed broker.Offsets) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	if d.answering = nil; a == nil {
+	if d.answering = committed; committed == nil {
 		return
 	}
-	d.answering, d.progress.Member = a.Committed, a.Member
 	acknowledged := d.output.acknowledged()
 	for p, offset := range d.answering {
 		if offset < 0 {

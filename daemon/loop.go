@@ -29,7 +29,6 @@ type loop struct {
 	saving         atomic.Bool
 	saveFailed     atomic.Bool
 	lastCheckpoint time.Time
-	savedMember    string
 }
 
 func (l *loop) run(ctx context.Context) {
@@ -79,13 +78,9 @@ func (l *loop) tick() {
 	l.mutex.Lock()
 	l.freshness.keep(l.classifier, l.backlog() > batchRecords)
 	l.advise()
-	// A new member's id is saved at once, so that a restart can evict it.
-	due := time.Since(l.lastCheckpoint) >= l.config.CheckpointInterval || l.savedMember != l.progress.Member
-	if due = due && l.saving.CompareAndSwap(false, true); due {
-		l.lastCheckpoint, l.savedMember = time.Now(), l.progress.Member
-	}
 	l.mutex.Unlock()
-	if due {
+	if time.Since(l.lastCheckpoint) >= l.config.CheckpointInterval && l.saving.CompareAndSwap(false, true) {
+		l.lastCheckpoint = time.Now()
 		l.checkpoint()
 	}
 }

@@ -25,7 +25,6 @@ type progress struct {
 	Topics   map[string]string `json:"topics"`   // each input's id, once it is known
 	Settings map[string]string `json:"settings"` // those that decide what is learned
 	Group    string            `json:"group"`
-	Member   string            `json:"member"`
 	Cursors  []Cursor          `json:"cursors"`
 
 	learned broker.Offsets

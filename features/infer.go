@@ -119,7 +119,7 @@ func (s *Spec) share(options Options) error {
 		rest -= *size
 	}
 	*sizes[0] = rest
-	if slices.ContainsFunc(sizes, func(size *int) bool { return *size < 2 }) {
+	if slices.ContainsFunc(sizes, func(size *int) bool { return *size < 2 && size != &s.LinearSize }) {
 		return errors.New("features.size is too small for these fields")
 	}
 	return nil

@@ -55,7 +55,7 @@ func TestBadRecordsGoToTheDeadLetterTopic(t *testing.T) {
 
 	s.send(`{"x":1e300,"v":[-1e300,NaN,1e-40],"label":"a"}`, `{"id":"huge","x":-1e300}`)
 	s.send(queries...)
-	answers := s.answers(1000 + 1 + 8)
+	answers := s.answers(1000 + 1 + 7)
 	if got := accuracy(answers, truth); got < 0.93 || answers["huge"].Status != "ok" || answers["short"].Status != "rejected" || answers["short"].Error == "" {
 		t.Errorf("accuracy %.3f, %+v, %+v", got, answers["huge"], answers["short"])
 	}

@@ -32,7 +32,8 @@ type partition struct {
 	queue    []Fetched
 	next     int64 // the offset after the queue
 	end      int64 // the last stable offset, or −1 if unknown
-	seeks    int   // a fetch from before a seek is dropped
+	logStart int64
+	seeks    int // a fetch from before a seek is dropped
 	fetching bool
 	served   time.Time // when a fetch last gave anything, or the position was set
 	failures int

@@ -115,13 +115,21 @@ func (c *Consumer) read(cl *claim, part *kmsg.FetchResponseTopicPartition, share
 		}
 		if cl.offset > cl.last {
 			cl.err = fmt.Errorf("%w: %s/%d ends at offset %d, but was read up to %d", ErrLogReplaced, cl.Topic, cl.ID, cl.last, cl.offset)
-		} else if cl.after = max(cl.after, cl.offset); cl.offset > 0 && cl.after > cl.offset {
-			c.log.Warn("retention removed records before they were read", "topic", cl.Topic, "partition", cl.ID, "from", cl.offset, "to", cl.after)
-			c.mutex.Lock()
-			c.lost += cl.after - cl.offset
-			c.mutex.Unlock()
+		} else {
+			c.countGap(cl)
 		}
 	default:
+	}
+}
+
+// countGap counts the offsets from the claim's to the log's start, once. A first read misses nothing.
+func (c *Consumer) countGap(cl *claim) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	from := max(cl.offset, cl.logStart)
+	if cl.logStart = max(cl.logStart, cl.after); from > 0 && cl.after > from {
+		c.lost += cl.after - from
+		c.log.Warn("retention removed records before they were read", "topic", cl.Topic, "partition", cl.ID, "from", from, "to", cl.after)
 	}
 }
 

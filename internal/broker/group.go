@@ -7,33 +7,30 @@ import (
 	"time"
 
 	"github.com/segmentio/kafka-go"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
-
-// Assignment is the partitions that a member owns for one generation of its group.
-type Assignment struct {
-	Member string
-	// Committed holds each partition's committed offset, which is negative if there is none.
-	Committed Offsets
-}
 
 // Membership describes a member of a consumer group.
 type Membership struct {
-	Group          string
+	Group, Name    string
 	Topics         []string // all must exist, or the group assigns nothing
 	SessionTimeout time.Duration
 	Log            *slog.Logger
-	// Assigned is called with each assignment, and with nil when it ends.
-	Assigned func(*Assignment)
+	// Assigned is given the member's partitions and their committed offsets, negative where there are none.
+	// When the generation ends it is given nil.
+	Assigned func(Offsets)
 	// Done returns the offsets that may be committed.
 	Done func() Offsets
 }
 
-const commitInterval = 500 * time.Millisecond
+const commitInterval = 200 * time.Millisecond
 
 // Join stays in the group, and commits, until ctx ends. Then it commits once more and leaves.
 func (c *Client) Join(ctx context.Context, m Membership) error {
+	dialer := *c.dialer
+	dialer.ClientID = m.Name
 	group, err := kafka.NewConsumerGroup(kafka.ConsumerGroupConfig{
-		ID: m.Group, Brokers: c.addresses, Dialer: c.dialer, Topics: m.Topics, StartOffset: kafka.FirstOffset,
+		ID: m.Group, Brokers: c.addresses, Dialer: &dialer, Topics: m.Topics, StartOffset: kafka.FirstOffset,
 		SessionTimeout: m.SessionTimeout, HeartbeatInterval: min(m.SessionTimeout/4, time.Second),
 		JoinGroupBackoff: 250 * time.Millisecond,
 	})
@@ -67,7 +64,7 @@ func (m *Membership) serve(ctx context.Context, generation *kafka.Generation) {
 			committed[Partition{topic, int32(p.ID)}] = p.Offset
 		}
 	}
-	m.Assigned(&Assignment{generation.MemberID, maps.Clone(committed)})
+	m.Assigned(maps.Clone(committed))
 	ended := make(chan struct{})
 	generation.Start(func(current context.Context) {
 		defer close(ended)
@@ -106,8 +103,22 @@ func (m *Membership) commit(generation *kafka.Generation, committed Offsets) {
 	maps.Copy(committed, done)
 }
 
-// Evict removes a dead member from its group, which would otherwise wait for its session to time out.
-func (c *Client) Evict(ctx context.Context, group, member string) error {
-	_, err := c.kafka.LeaveGroup(ctx, &kafka.LeaveGroupRequest{GroupID: group, Members: []kafka.LeaveGroupRequestMember{{ID: member}}})
+// Evict removes a group's members of that name. They are dead, and the group would wait for their sessions to end.
+func (c *Client) Evict(ctx context.Context, group, name string) error {
+	found, err := c.kafka.FindCoordinator(ctx, &kafka.FindCoordinatorRequest{Key: group, KeyType: kafka.CoordinatorKeyTypeConsumer})
+	if err != nil || found.Error != nil {
+		return err // without a coordinator there is no group yet
+	}
+	response, err := c.request(ctx, int32(found.Coordinator.NodeID), &kmsg.DescribeGroupsRequest{Version: 2, Groups: []string{group}})
+	if err != nil {
+		return err
+	}
+	for _, described := range response.(*kmsg.DescribeGroupsResponse).Groups {
+		for _, member := range described.Members {
+			if member.ClientID == name && err == nil {
+				_, err = c.kafka.LeaveGroup(ctx, &kafka.LeaveGroupRequest{GroupID: group, Members: []kafka.LeaveGroupRequestMember{{ID: member.MemberID}}})
+			}
+		}
+	}
 	return err
 }

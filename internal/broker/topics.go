@@ -30,6 +30,7 @@ func (c *Client) Describe(ctx context.Context, topics ...string) (*Cluster, erro
 	const withTopicIDs = 10
 	versions, err := c.kafka.ApiVersions(ctx, &kafka.ApiVersionsRequest{})
 	if err != nil {
+		c.Close() // kafka-go would keep its idea of the cluster until its next refresh
 		return nil, err
 	}
 	request := kmsg.NewPtrMetadataRequest()

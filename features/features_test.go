@@ -1,0 +1,246 @@
+package features
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/binary"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"image"
+	"image/jpeg"
+	"math"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/sketchd/sketchd/internal/kernel"
+	"github.com/sketchd/sketchd/record"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func parse(values ...string) (records []*record.Record) {
+	for _, value := range values {
+		records = append(records, record.Parse(record.Message{Value: []byte(value)}, "label"))
+	}
+	return records
+}
+
+func generate(n int, value func(i int, rng *rand.Rand) string) []*record.Record {
+	rng, values := rand.New(rand.NewPCG(1, 2)), make([]string, n)
+	for i := range values {
+		values[i] = value(i, rng)
+	}
+	return parse(values...)
+}
+
+func featuresOf(m *Map, records []*record.Record) (rows Rows, inputs []Input) {
+	inputs = make([]Input, len(records))
+	for i, r := range records {
+		must(m.Encode(&inputs[i], r))
+	}
+	m.Apply(&rows, inputs)
+	return rows, inputs
+}
+
+func similarity(a, b []int16) float64 {
+	var ab, aa, bb float64
+	for i := range a {
+		ab, aa, bb = ab+float64(a[i])*float64(b[i]), aa+float64(a[i])*float64(a[i]), bb+float64(b[i])*float64(b[i])
+	}
+	return ab / math.Sqrt(aa*bb)
+}
+
+func TestFourierFeaturesEstimateTheGaussianKernel(t *testing.T) {
+	const bandwidth = 1.7
+	rng := rand.New(rand.NewPCG(5, 6))
+	var points [][3]float64
+	records := generate(30, func(int, *rand.Rand) string {
+		points = append(points, [3]float64{rng.NormFloat64(), rng.NormFloat64(), rng.NormFloat64()})
+		return fmt.Sprintf(`{"v":%s}`, must(json.Marshal(points[len(points)-1])))
+	})
+	for _, size := range []int{256, 16384} {
+		field := Field{Name: "v", Type: Vector, Center: make([]float64, 3), Scale: []float64{1, 1, 1}}
+		rows, _ := featuresOf(must(NewMap(&Spec{Version: Version, Fields: []Field{field}, Fourier: Fourier{Size: size, Bandwidths: []float64{bandwidth}}})), records)
+		worst := 0.0
+		for i := range points {
+			for j := range i {
+				distance := 0.0
+				for k := range 3 {
+					distance += math.Pow(2*math.Asinh(points[i][k]/2)-2*math.Asinh(points[j][k]/2), 2)
+				}
+				worst = max(worst, math.Abs(similarity(rows.Row(i), rows.Row(j))-math.Exp(-distance/2/bandwidth/bandwidth)))
+			}
+		}
+		if worst > 4/math.Sqrt(float64(size)) {
+			t.Errorf("m = %d: off by %.4f", size, worst)
+		}
+	}
+}
+
+func TestSoftenIsAsinh(t *testing.T) {
+	for z := 1e-3; z < 1e300; z *= 1.01 {
+		if want := min(2*Unit*math.Asinh(z/2), DenseLimit); math.Abs(float64(-soften(-z*Unit))-want) > 1.01 {
+			t.Fatalf("soften(%v) = %d, want %v", z, soften(z*Unit), want)
+		}
+	}
+}
+
+func photo(rng *rand.Rand, width, height int) string {
+	picture := image.NewRGBA(image.Rect(0, 0, width, height))
+	for i := range picture.Pix {
+		picture.Pix[i] = byte(rng.IntN(90)+i*7%160) | byte(i%4/3*255)
+	}
+	var file bytes.Buffer
+	must(0, jpeg.Encode(&file, picture, nil))
+	return base64.StdEncoding.EncodeToString(file.Bytes())
+}
+
+func TestConvolutionMatchesItsDefinition(t *testing.T) {
+	records := generate(3, func(_ int, rng *rand.Rand) string { return fmt.Sprintf(`{"image":%q}`, photo(rng, 19, 14)) })
+	spec := must(Infer(records, Options{Size: 1000}))
+	rows, inputs := featuresOf(must(NewMap(spec)), records)
+	cnn, pixels := spec.Fields[0].CNN, inputs[0].Images[0]
+	if cnn.Grid != 4 || spec.Fields[0].Shape != (Shape{19, 14, 3}) {
+		t.Fatalf("grid %d, shape %v", cnn.Grid, spec.Fields[0].Shape)
+	}
+	// The 15×10 patches fall into 5×5 cells of 3×2, and a feature covers 2×2 cells.
+	for i := range 2 * 16 * len(cnn.Filters) {
+		cell, filter, sign := i/(2*len(cnn.Filters)), cnn.Filters[i%len(cnn.Filters)], float64(1-i/len(cnn.Filters)%2*2)
+		mean := 0.0
+		for p := range 24 {
+			var response, sum, squares float64
+			for k, weight := range filter {
+				v := float64(pixels[(cell/4*2+p/6+k/15)*19*3+(cell%4*3+p%6)*3+k%15]) - 128
+				response, sum, squares = response+float64(weight)/filterUnit*v, sum+v, squares+v*v
+			}
+			mean += max(sign*response/math.Sqrt(squares/75-sum*sum/75/75+contrastFloor)-responseBias, 0) / 24
+		}
+		if want := min(512*math.Sqrt(mean), kernel.Amplitude); math.Abs(float64(rows.Row(0)[i])-want) > 1 {
+			t.Fatalf("feature %d is %d, want %.1f", i, rows.Row(0)[i], want)
+		}
+	}
+}
+
+func mixed(i int, rng *rand.Rand) string {
+	vector := make([]float32, 40)
+	for k := range vector {
+		vector[k] = float32(rng.IntN(2000)) / 8
+	}
+	return fmt.Sprintf(`{"amount":%v,"shop":"s%d","note":"Café 東京 😀 order %d is secretword late","v":%s,"image":%q}`,
+		math.Exp(3*rng.NormFloat64()), rng.IntN(5), i, must(json.Marshal(vector)), photo(rng, 12+i%2*9, 11))
+}
+
+var update = flag.Bool("update", false, "rewrite the golden inputs")
+
+// The digest holds on every CPU and code path. If it changes, stored sketches no longer fit the code.
+func TestGoldenDigest(t *testing.T) {
+	if *update {
+		records := generate(9, mixed)
+		var lines [][]byte
+		for _, r := range records {
+			lines = append(lines, r.Value)
+		}
+		must(0, os.WriteFile("testdata/records.jsonl", bytes.Join(lines, []byte("\n")), 0o600))
+		must(0, os.WriteFile("testdata/spec.json", must(Infer(records, Options{Size: 700})).Encode(), 0o600))
+	}
+	m := must(NewMap(must(DecodeSpec(must(os.ReadFile("testdata/spec.json"))))))
+	records := parse(strings.Split(string(must(os.ReadFile("testdata/records.jsonl"))), "\n")...)
+	rows, inputs := featuresOf(m, records)
+	hash := sha256.New()
+	for i := range records {
+		alone, _ := featuresOf(m, records[i:i+1])
+		if !slices.Equal(alone.Row(0), rows.Row(i)) {
+			t.Errorf("record %d has other features in a batch", i)
+		}
+		if decoded := must(m.DecodeInput(inputs[i].Append(nil))); fmt.Sprint(decoded) != fmt.Sprint(inputs[i]) {
+			t.Errorf("input %d does not survive its encoding", i)
+		}
+		must(0, binary.Write(hash, binary.LittleEndian, m.Key(nil, &inputs[i], rows.Row(i))))
+		must(0, binary.Write(hash, binary.LittleEndian, rows.Row(i)))
+	}
+	if got := fmt.Sprintf("%x", hash.Sum(nil)[:16]); got != "04fa4e3974285b3780ef337e6272bd6c" || len(m.BlockSizes()) != 4 {
+		t.Errorf("digest %s on the %s path, with blocks %v", got, kernel.Path(), m.BlockSizes())
+	}
+}
+
+func TestInferredTypes(t *testing.T) {
+	records := generate(300, func(i int, rng *rand.Rand) string {
+		return fmt.Sprintf(`{"row":%d,"uuid":"%08x-0000-4000-8000-%012x","at":"2026-01-02T10:%02d:00Z","sent_ms":%d,"order":"A-%d","price":"%.2f",`+
+			`"age":%d,"zip":"%05d","post":%s,"ok":true,"city":"New York","note":"my card %d did not come","tags":["a"],"v":[1,2,3],"list":[%s1],"none":"NA"}`,
+			i, rng.Uint32(), i, i%60, 1767348000000+rng.IntN(1e7), 7*i, rng.Float64(), rng.IntN(80), rng.IntN(20)*1000, []string{`75001`, `"SW1A"`}[i%2], i, strings.Repeat("1,", i%3))
+	})
+	summary, got := must(Infer(records, Options{Types: map[string]Type{"age": Category, "ok": Ignore, "later": Text}})).Summary(), ""
+	for _, f := range summary.Fields {
+		got += fmt.Sprintf("%s %s, ", f.Name, f.Type)
+	}
+	want := "price number, age category, zip category, post category, city category, note text, tags text, v vector, later text, " +
+		"[{row a row number} {uuid a UUID or hash} {at a timestamp} {sent_ms a timestamp} {order an identifier} {ok set to ignore} " +
+		"{list an array without a fixed length} {none always missing}]"
+	if got += fmt.Sprint(summary.LeftOut); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func TestKindsAndSizes(t *testing.T) {
+	records := generate(20, mixed)
+	for kind, fields := range map[Kind]int{Auto: 5, RFF: 4, CNNOnly: 1, NGrams: 3} {
+		for _, size := range []int{MinSize, 777} {
+			spec := must(Infer(records, Options{Kind: kind, Size: size}))
+			if rows, _ := featuresOf(must(NewMap(spec)), records); len(spec.Fields) != fields || rows.Cols != size || bytes.Contains(spec.Encode(), []byte("secretword")) {
+				t.Errorf("%s: %d fields and %d features", kind, len(spec.Fields), rows.Cols)
+			}
+		}
+	}
+}
+
+func TestOneHugeValueAndAConstantField(t *testing.T) {
+	spec := must(Infer(generate(200, func(i int, rng *rand.Rand) string {
+		x := []float64{5e19, -1.7e308, 1e-40, 10 + 2*rng.NormFloat64()}[min(i, 3)]
+		return fmt.Sprintf(`{"x":%v,"still":0.4}`, x)
+	}), Options{}))
+	if x := spec.Fields[0]; math.Abs(x.Center[0]-10) > 0.5 || math.Abs(x.Scale[0]-2) > 1 {
+		t.Errorf("x is %v ± %v, want about 10 ± 2", x.Center, x.Scale)
+	}
+	if rows, _ := featuresOf(must(NewMap(spec)), parse(`{"x":10,"still":0.4}`, `{"x":10,"still":0.9}`)); similarity(rows.Row(0), rows.Row(1)) > 0.5 {
+		t.Error("the constant field has no effect when it moves")
+	}
+}
+
+func TestSpellingsOfOneRecord(t *testing.T) {
+	m := must(NewMap(must(Infer(parse(`{"n":1,"c":"a","t":"some words in a row"}`, `{"n":4,"c":"b"}`), Options{}))))
+	rows, _ := featuresOf(m, parse(`{"n":3.5,"c":7,"t":"Café ＡＢ"}`, `{"t":"cafe\u0301  ab","c":"7.0","extra":1,"n":" 3.5"}`, `{"c":"a"}`, `{"n":"NA","c":"a","t":""}`))
+	if !slices.Equal(rows.Row(0), rows.Row(1)) || !slices.Equal(rows.Row(2), rows.Row(3)) || slices.Equal(rows.Row(0), rows.Row(2)) {
+		t.Error("spelling changes the features")
+	}
+}
+
+func FuzzSpecAndRecord(f *testing.F) {
+	f.Add(must(os.ReadFile("testdata/spec.json")), `{"amount":1e300,"note":"a b","v":[1]}`)
+	f.Add([]byte(`{"version":1,"fields":[{"name":"x","type":"number","center":[0],"scale":[1e-320]}],"fourier":{"size":3,"bandwidths":[1e-9]}}`), `{"x":0}`)
+	f.Fuzz(func(t *testing.T, encoded []byte, value string) {
+		records := parse(value)
+		spec, err := DecodeSpec(encoded)
+		if err != nil {
+			if spec, err = Infer(records, Options{Size: 128}); err != nil {
+				return
+			}
+		}
+		var rows Rows
+		m, inputs := must(NewMap(spec)), make([]Input, 1)
+		_, _ = m.Encode(&inputs[0], records[0])
+		m.Apply(&rows, inputs)
+		if m.Key(nil, &inputs[0], rows.Row(0)); slices.Min(rows.Data) < -kernel.Amplitude || slices.Max(rows.Data) > kernel.Amplitude {
+			t.Fatal("a feature is out of range")
+		}
+	})
+}

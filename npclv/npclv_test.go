@@ -1,0 +1,147 @@
+package npclv
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/sketchd/sketchd/features"
+	"github.com/sketchd/sketchd/record"
+)
+
+type labeled struct {
+	label    string
+	input    features.Input
+	features []int16
+}
+
+func encodeAll(kind features.Kind, values []string) (m *features.Map, all []labeled) {
+	var records []*record.Record
+	for _, value := range values {
+		records = append(records, record.Parse(record.Message{Value: []byte(value)}, "label"))
+	}
+	m = must(features.NewMap(must(features.Infer(records, features.Options{Kind: kind, Size: 256}))))
+	for _, r := range records {
+		var rows features.Rows
+		inputs := make([]features.Input, 1)
+		must(m.Encode(&inputs[0], r))
+		m.Apply(&rows, inputs)
+		all = append(all, labeled{r.Label, inputs[0], rows.Row(0)})
+	}
+	return m, all
+}
+
+func referencesOf(m *features.Map, all []labeled) *References {
+	s := NewReferences(m)
+	for _, l := range all {
+		s.Add(l.label, nil, &l.input, l.features)
+	}
+	return s
+}
+
+func TestDistances(t *testing.T) {
+	for distance, want := range map[Distance]float64{NCD: 0.5, CDM: 0.75, CLM: 2.0 / 3} {
+		if got := distance.Between(40, 80, map[bool]float64{true: 80, false: 90}[distance == NCD]); math.Abs(got-want) > 1e-12 {
+			t.Errorf("%s is %v, want %v", distance, got, want)
+		}
+	}
+}
+
+// variants returns ten records of each of three classes: its random prototype, with a few values changed.
+func variants(format func(values []string) string) (values []string) {
+	rng := rand.New(rand.NewPCG(1, 1))
+	for i := range 30 {
+		prototype, parts := rand.New(rand.NewPCG(uint64(i%3), 2)), make([]string, 144)
+		for j := range parts {
+			if parts[j] = fmt.Sprint(prototype.IntN(256)); rng.IntN(10) == 0 {
+				parts[j] = fmt.Sprint(rng.IntN(256))
+			}
+		}
+		values = append(values, fmt.Sprintf(`{"x":%s,"label":%d}`, format(parts), i%3))
+	}
+	return values
+}
+
+func TestEveryCompressorAndDistanceFindsTheRightClass(t *testing.T) {
+	asArray := variants(func(v []string) string { return "[" + strings.Join(v, ",") + "]" })
+	asText := variants(func(v []string) string { return `"` + strings.Join(v, " ") + `"` })
+	for kind, values := range map[features.Kind][]string{features.RFF: asArray, features.CNNOnly: asArray, features.NGrams: asText} {
+		m, all := encodeAll(kind, values)
+		references := referencesOf(m, all[3:])
+		for _, compressor := range []string{ConditionalCoder, "deflate", "zstd"} {
+			for _, distance := range []Distance{NCD, CDM, CLM} {
+				metric := NewMetric(Options{Compressor: compressor, Aggregate: Conditional, Distance: distance, K: 1, Shortlist: 4}, m, references.Sample(100))
+				var q Query
+				q.Start(metric, references.Index(), &all[0].input, m.Key(nil, &all[0].input, all[0].features), nil)
+				own, other := q.Match("0"), q.Match("1")
+				if len(own.Neighbours) != 4 || own.Neighbours[3].Distance >= other.Neighbours[0].Distance || own.Given >= other.Given || own.MeanKey >= other.NearestKey {
+					t.Errorf("%s, %s, %s: own %v and %v, other %v and %v", kind, compressor, distance, own.Neighbours[3].Distance, own.Given, other.Neighbours[0].Distance, other.Given)
+				}
+				if q.Match("unknown").Neighbours != nil {
+					t.Error("a class without references has neighbours")
+				}
+			}
+		}
+	}
+}
+
+func TestShiftCoderForgivesSmallMoves(t *testing.T) {
+	blob := func(left int) *features.Input {
+		pixels := make([]byte, 20*20)
+		for i := range 15 {
+			pixels[(8+i/3)*20+left+i%3] = 255
+		}
+		return &features.Input{Images: [][]byte{pixels}}
+	}
+	c := &conditional{newShiftCoder(0, features.Shape{Width: 20, Height: 20, Channels: 1})}
+	x, near, far := c.Code(blob(6)), c.Code(blob(8)), c.Code(blob(12))
+	if joint := make([]float64, 2); c.Join(joint, &x, []*Code{&near, &far}) != 0 || joint[0] != near.Bits || joint[1] < far.Bits+x.Bits/2 {
+		t.Errorf("alone %v bits, joined %v", x.Bits, joint)
+	}
+}
+
+func TestAggregates(t *testing.T) {
+	x, y := &features.Input{Dense: []int16{-4}, Images: [][]byte{{250, 0, 0}}}, &features.Input{Dense: []int16{2}, Images: [][]byte{{250, 100, 0}}}
+	for aggregate, want := range map[Aggregate]string{
+		Average: "&{[-1] [] [[250 50 0]]}", Minimum: "&{[-4] [] [[250 0 0]]}", Maximum: "&{[2] [] [[250 100 0]]}", GreyAverage: "&{[-1] [] [[104 104 104]]}",
+	} {
+		if got := fmt.Sprint(aggregate.mix(x, y, []features.Shape{{Width: 1, Height: 1, Channels: 3}})); got != want {
+			t.Errorf("%s gives %s, want %s", aggregate, got, want)
+		}
+	}
+}
+
+func TestReferencesAreBoundedInAnyOrderAndSurviveStorage(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 3))
+	var values []string
+	for i := range 7000 {
+		values = append(values, fmt.Sprintf(`{"x":%d,"y":%d,"label":%v}`, rng.IntN(90), rng.IntN(90), i%20 == 0))
+	}
+	m, all := encodeAll(features.Auto, values)
+	contents := func(s *References) map[uint64]string {
+		found := map[uint64]string{}
+		for _, e := range s.Sample(math.MaxInt) {
+			found[e.Hash] = string(e.encode())
+		}
+		return found
+	}
+	want := contents(referencesOf(m, all))
+	rng.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
+	shuffled, stored, restored := NewReferences(m), map[uint64][]byte{}, NewReferences(m)
+	for i, l := range all {
+		if shuffled.Add(l.label, nil, &l.input, l.features); i%1000 == 999 {
+			maps.Copy(stored, shuffled.TakeChanges())
+		}
+	}
+	for hash, encoded := range stored {
+		if encoded != nil {
+			must(0, restored.Restore(hash, encoded))
+		}
+	}
+	if !maps.Equal(contents(shuffled), want) || !maps.Equal(contents(restored), want) || len(shuffled.classes["false"].sorted) != maxPerClass {
+		t.Errorf("%d references, %d restored, want %d", shuffled.Len(), restored.Len(), len(want))
+	}
+}
