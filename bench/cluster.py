@@ -48,7 +48,7 @@ def create(broker: str, *topics: str, partitions: int = 1) -> None:
 
 
 def produce(broker: str, topic: str, values: Iterable[bytes]) -> None:
-    producer = Producer({"bootstrap.servers": broker, "linger.ms": 50, "queue.buffering.max.messages": 0})
+    producer = Producer({"bootstrap.servers": broker, "enable.idempotence": True, "queue.buffering.max.messages": 0})
     for value in values:
         producer.produce(topic, value)
     producer.flush()

@@ -29,12 +29,12 @@ def vw_features(record: Record) -> str:
 def vw_loop(broker: str, train: list[Record], count: int) -> float:
     """Learn in process, answer the topic vw, and return the CPU time of answering."""
     labels = sorted({record["label"] for record in train})
-    model = vowpalwabbit.Workspace(f"--oaa {len(labels)} --loss_function logistic -l 2 --quiet")
+    model = vowpalwabbit.Workspace(f"--oaa {len(labels)} --quiet")
     for record in train:
         model.learn(f"{labels.index(record['label']) + 1} {vw_features(record)}")
     start = time.process_time()
     consumer = reader(broker, "vw")
-    producer = Producer({"bootstrap.servers": broker, "acks": "all", "linger.ms": 20})
+    producer = Producer({"bootstrap.servers": broker, "enable.idempotence": True, "linger.ms": 20})
     while count:
         for message in consumer.consume(min(count, 2000), timeout=1):
             label = labels[model.predict(vw_features(orjson.loads(message.value() or b""))) - 1]

@@ -49,8 +49,10 @@ func New(options Options) (*Classifier, error) {
 // It returns the labeled ones that it cannot use. The call that ends warm-up may return earlier ones too.
 func (c *Classifier) Learn(records []*record.Record) (rejected []Rejection) {
 	for c.warmUp != nil && len(records) > 0 {
-		if err := c.warmUp.add(records[0], c.options.LabelField); err != nil {
-			rejected = append(rejected, Rejection{Message: records[0].Message, Err: err})
+		if r := records[0]; r.Err == nil {
+			if err := c.warmUp.add(r, c.options.LabelField); err != nil {
+				rejected = append(rejected, Rejection{Message: r.Message, Err: err})
+			}
 		}
 		if records = records[1:]; c.warmUp.full() {
 			late, _ := c.FixSpec() // each rejection holds the error

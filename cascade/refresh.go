@@ -28,7 +28,7 @@ func (c *Classifier) Model() *Model {
 		return nil
 	}
 	outgrown := func(fitted int64) bool { return 5*fitted < 4*l.sketch.Count() }
-	if l.model == nil || outgrown(l.model.fitted.labels) {
+	if l.model == nil || outgrown(l.model.labels) {
 		if l.fitting == nil || outgrown(l.fitting.moments.Total) {
 			l.startFit()
 		}
@@ -68,7 +68,7 @@ func (c *Classifier) Fit() *Model {
 // ends. It returns nil if the model already is the fit of all labels.
 func (c *Classifier) StartFit() <-chan struct{} {
 	l := c.ready()
-	if l == nil || l.model != nil && l.model.fitted.labels == l.sketch.Count() {
+	if l == nil || l.model != nil && l.model.labels == l.sketch.Count() {
 		return nil
 	}
 	if l.fitting == nil {
@@ -78,7 +78,7 @@ func (c *Classifier) StartFit() <-chan struct{} {
 }
 
 func (l *learner) refresh() {
-	l.model = &Model{l.model.fitted, l.model.fitted.readOut(l.sketch.Means()), l.references.Index()}
+	l.model = &Model{l.model.fitted, l.model.readOut(l.sketch.Means()), l.references.Index()}
 }
 
 // fit is the state at one moment, and the model that it gives.

@@ -45,9 +45,6 @@ func (w *warmUp) classes() map[string]int64 { return maps.Clone(w.counts) }
 
 // add keeps a copy of r. It returns an error for a labeled record that no spec would take.
 func (w *warmUp) add(r *record.Record, labelField string) error {
-	if r.Err != nil {
-		return nil
-	}
 	err := w.check(r)
 	switch {
 	case err == nil && (r.Label != "" || !w.queries[xxhash.Sum64(r.Value)]):

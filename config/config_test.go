@@ -33,7 +33,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		{file: "label:\n  feild: y", want: `line 2: unknown setting "label.feild": did you mean label.field?`},
 		{file: "output: a\noutput: b", want: "set twice"},
 		{file: "output=a", want: "key: value"},
-		{variable: "SKETCHD_OUPUT=a", want: "SKETCHD_OUPUT names no setting"},
+		{variable: "SKETCHD_OUT=a", want: "SKETCHD_OUT names no setting"},
 		{override: "sketch.readout=lda", want: "one of discriminant, mean"},
 		{override: "features.size=3", want: "from 64 to 16384"},
 		{override: "checkpoint.interval=10", want: "such as 10s"},

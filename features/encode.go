@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/sketchd/sketchd/internal/kernel"
 	"github.com/sketchd/sketchd/internal/parallel"
 	"github.com/sketchd/sketchd/record"
 )
@@ -38,17 +40,27 @@ func (f *Field) denseLength() int {
 	return len(f.Center)
 }
 
+var nameSeparators = strings.NewReplacer(" ", "_", "-", "_")
+
+// foldName makes "Card Type" and card_type one name. A name that matches exactly goes first.
+func foldName(name string) string { return nameSeparators.Replace(strings.ToLower(name)) }
+
 // Encode sets in to the input of r, reusing its memory. It returns the names of fields that the spec
 // does not know.
 func (m *Map) Encode(in *Input, r *record.Record) (unknown []string, err error) {
 	m.reset(in)
-	usable, guess := false, 0
+	usable := false
+	in.order = kernel.Grow(in.order, len(r.Fields))
 	for i := range r.Fields {
 		f := &r.Fields[i]
 		// Records mostly keep the order of their fields, which saves the look-up.
-		index, known := guess, guess < len(m.slots) && m.slots[guess].Name == string(f.Name)
+		index := in.order[i]
+		known := index < len(m.slots) && m.slots[index].Name == string(f.Name)
 		if !known {
 			index, known = m.index[string(f.Name)]
+		}
+		if !known {
+			index, known = m.index[foldName(string(f.Name))]
 		}
 		if r.Bare && !known {
 			index, known = m.bare[f.Kind]
@@ -59,7 +71,7 @@ func (m *Map) Encode(in *Input, r *record.Record) (unknown []string, err error) 
 		if !known || index < 0 {
 			continue
 		}
-		guess = index + 1
+		in.order[i] = index
 		present, err := m.slots[index].encode(in, f)
 		if err != nil {
 			return unknown, fmt.Errorf("field %q: %w", f.Name, err)

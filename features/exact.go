@@ -44,8 +44,9 @@ func logarithm(x float64) float64 {
 }
 
 const (
-	// Unit is one standard deviation in Input.Dense, and DenseLimit the largest size there.
-	Unit       = 256
+	// Unit is one standard deviation in Input.Dense.
+	Unit = 256
+	// DenseLimit is the largest size in Input.Dense.
 	DenseLimit = 32*Unit - 1
 )
 

@@ -162,7 +162,7 @@ func TestGoldenDigest(t *testing.T) {
 		if !slices.Equal(alone.Row(0), rows.Row(i)) {
 			t.Errorf("record %d has other features in a batch", i)
 		}
-		if decoded := must(m.DecodeInput(inputs[i].Append(nil))); fmt.Sprint(decoded) != fmt.Sprint(inputs[i]) {
+		if decoded := must(m.DecodeInput(inputs[i].Append(nil))); fmt.Sprint(decoded.Dense, decoded.Texts, decoded.Images) != fmt.Sprint(inputs[i].Dense, inputs[i].Texts, inputs[i].Images) {
 			t.Errorf("input %d does not survive its encoding", i)
 		}
 		must(0, binary.Write(hash, binary.LittleEndian, m.Key(nil, &inputs[i], rows.Row(i))))
@@ -183,9 +183,9 @@ func TestInferredTypes(t *testing.T) {
 	for _, f := range summary.Fields {
 		got += fmt.Sprintf("%s %s, ", f.Name, f.Type)
 	}
-	want := "price number, age category, zip category, post category, city category, note text, tags text, v vector, later text, " +
-		"[{row a row number} {uuid a UUID or hash} {at a timestamp} {sent_ms a timestamp} {order an identifier} {ok set to ignore} " +
-		"{list an array without a fixed length} {none always missing}]"
+	want := "age category, city category, later text, note text, post category, price number, tags text, v vector, zip category, " +
+		"[{at a timestamp} {list an array without a fixed length} {none always missing} {ok set to ignore} {order an identifier} " +
+		"{row a row number} {sent_ms a timestamp} {uuid a UUID or hash}]"
 	if got += fmt.Sprint(summary.LeftOut); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
@@ -208,7 +208,7 @@ func TestOneHugeValueAndAConstantField(t *testing.T) {
 		x := []float64{5e19, -1.7e308, 1e-40, 10 + 2*rng.NormFloat64()}[min(i, 3)]
 		return fmt.Sprintf(`{"x":%v,"still":0.4}`, x)
 	}), Options{}))
-	if x := spec.Fields[0]; math.Abs(x.Center[0]-10) > 0.5 || math.Abs(x.Scale[0]-2) > 1 {
+	if x := spec.Fields[1]; math.Abs(x.Center[0]-10) > 0.5 || math.Abs(x.Scale[0]-2) > 1 {
 		t.Errorf("x is %v ± %v, want about 10 ± 2", x.Center, x.Scale)
 	}
 	if rows, _ := featuresOf(must(NewMap(spec)), parse(`{"x":10,"still":0.4}`, `{"x":10,"still":0.9}`)); similarity(rows.Row(0), rows.Row(1)) > 0.5 {
@@ -218,7 +218,7 @@ func TestOneHugeValueAndAConstantField(t *testing.T) {
 
 func TestSpellingsOfOneRecord(t *testing.T) {
 	m := must(NewMap(must(Infer(parse(`{"n":1,"c":"a","t":"some words in a row"}`, `{"n":4,"c":"b"}`), Options{}))))
-	rows, _ := featuresOf(m, parse(`{"n":3.5,"c":7,"t":"Café ＡＢ"}`, `{"t":"cafe\u0301  ab","c":"7.0","extra":1,"n":" 3.5"}`, `{"c":"a"}`, `{"n":"NA","c":"a","t":""}`))
+	rows, _ := featuresOf(m, parse(`{"n":3.5,"c":7,"t":"Café ＡＢ"}`, `{"t":"cafe\u0301  ab","C":"7.0","extra":1,"n":" 3.5"}`, `{"c":"a"}`, `{"n":"NA","c":"a","t":""}`))
 	if !slices.Equal(rows.Row(0), rows.Row(1)) || !slices.Equal(rows.Row(2), rows.Row(3)) || slices.Equal(rows.Row(0), rows.Row(2)) {
 		t.Error("spelling changes the features")
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 
@@ -59,7 +58,7 @@ func Infer(sample []*record.Record, options Options) (*Spec, error) {
 	return spec, spec.check()
 }
 
-// gather returns the fields in the order of their first use.
+// gather returns the fields in the order of their names.
 func gather(sample []*record.Record, named map[string]Type) []*column {
 	var columns []*column
 	byName := map[string]*column{}
@@ -76,9 +75,12 @@ func gather(sample []*record.Record, named map[string]Type) []*column {
 			c.values = append(c.values, &r.Fields[i])
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(named)) {
+	for name := range named {
 		find(name)
 	}
+	slices.SortFunc(columns, func(a, b *column) int {
+		return cmp.Or(cmp.Compare(foldName(a.name), foldName(b.name)), cmp.Compare(a.name, b.name))
+	})
 	// The commonest fields are kept, so that one record with thousands cannot crowd out the rest.
 	byUse := slices.Clone(columns)
 	slices.SortStableFunc(byUse, func(a, b *column) int { return cmp.Compare(len(b.values), len(a.values)) })

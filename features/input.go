@@ -14,6 +14,8 @@ type Input struct {
 	Dense  []int16  // numbers, categories and vectors, in the order of the fields
 	Texts  [][]byte // normalised, in lower case
 	Images [][]byte // rows of pixels, their channels side by side
+
+	order []int // the slots of the last record's fields
 }
 
 // Append appends the one binary form of the input.

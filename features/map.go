@@ -1,6 +1,8 @@
 package features
 
 import (
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/cespare/xxhash/v2"
@@ -75,7 +77,7 @@ func newEncoder(spec *Spec) *Map {
 	}
 	for i := range spec.Fields {
 		f := &spec.Fields[i]
-		s := slot{Field: f, at: len(m.emptyDense), salt: mix(xxhash.Sum64String(f.Name) + spec.Seed)}
+		s := slot{Field: f, at: len(m.emptyDense), salt: mix(xxhash.Sum64String(foldName(f.Name)) + spec.Seed)}
 		for _, scale := range f.Scale {
 			s.gain = append(s.gain, min(Unit/scale, 1e300))
 		}
@@ -96,6 +98,11 @@ func newEncoder(spec *Spec) *Map {
 			m.bare[kind] = i
 		}
 		m.slots, m.index[f.Name] = append(m.slots, s), i
+	}
+	for _, name := range slices.Sorted(maps.Keys(m.index)) {
+		if _, taken := m.index[foldName(name)]; !taken {
+			m.index[foldName(name)] = m.index[name]
+		}
 	}
 	return m
 }

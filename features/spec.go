@@ -23,9 +23,10 @@ const Version = 1
 
 // Limits of a spec.
 const (
-	MinSize, MaxSize = 64, 16384
-	MaxFields        = 2048
-	maxDenseLength   = 1 << 17
+	MinSize        = 64
+	MaxSize        = 16384
+	MaxFields      = 2048
+	maxDenseLength = 1 << 17
 )
 
 // Type is what a field means.

@@ -106,9 +106,10 @@ func TestShiftCoderForgivesSmallMoves(t *testing.T) {
 func TestAggregates(t *testing.T) {
 	x, y := &features.Input{Dense: []int16{-4}, Images: [][]byte{{250, 0, 0}}}, &features.Input{Dense: []int16{2}, Images: [][]byte{{250, 100, 0}}}
 	for aggregate, want := range map[Aggregate]string{
-		Average: "&{[-1] [] [[250 50 0]]}", Minimum: "&{[-4] [] [[250 0 0]]}", Maximum: "&{[2] [] [[250 100 0]]}", GreyAverage: "&{[-1] [] [[104 104 104]]}",
+		Average: "[-1] [[250 50 0]]", Minimum: "[-4] [[250 0 0]]", Maximum: "[2] [[250 100 0]]", GreyAverage: "[-1] [[104 104 104]]",
 	} {
-		if got := fmt.Sprint(aggregate.mix(x, y, []features.Shape{{Width: 1, Height: 1, Channels: 3}})); got != want {
+		mixed := aggregate.mix(x, y, []features.Shape{{Width: 1, Height: 1, Channels: 3}})
+		if got := fmt.Sprint(mixed.Dense, mixed.Images); got != want {
 			t.Errorf("%s gives %s, want %s", aggregate, got, want)
 		}
 	}

@@ -80,7 +80,8 @@ func newShrinker(m *Moments, blocks []int) *shrinker {
 // with B from Means.weighted. It is +Inf if the factorisation fails.
 func (s *shrinker) try(power int) (f *Factor, cost float64) {
 	f = &Factor{Shrinkage: math.Pow(4, float64(power)), Count: s.Total, upper: s.covariance}
-	f.upper.Data, s.spare = append(s.spare.Data[:0], s.covariance.Data...), floats{}
+	f.upper.Data, s.spare = kernel.Grow(s.spare.Data, len(s.covariance.Data)), floats{}
+	copy(f.upper.Data, s.covariance.Data)
 	for i, variance := range s.variances {
 		f.upper.Row(i)[i] += float32(f.Shrinkage * variance)
 		cost -= math.Log(f.Shrinkage * variance)

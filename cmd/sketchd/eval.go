@@ -118,13 +118,9 @@ func (e *evaluation) run(ctx context.Context) error {
 }
 
 func (e *evaluation) learnFiles(ctx context.Context) error {
-	learn := func(records []*record.Record) error {
-		e.learn(e.classifier, records)
-		return nil
-	}
 	var err error
 	if e.shots == 0 {
-		err = e.records(ctx, "learning", e.train, learn)
+		err = e.learnAll(ctx, e.classifier, e.train)
 	} else {
 		err = e.learnShots(ctx)
 	}
@@ -135,7 +131,8 @@ func (e *evaluation) learnFiles(ctx context.Context) error {
 		for _, r := range records {
 			r.Label = ""
 		}
-		return learn(records)
+		e.learn(e.classifier, records)
+		return nil
 	})
 }
 

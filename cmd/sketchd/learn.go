@@ -1,6 +1,8 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
 
 	"github.com/sketchd/sketchd/cascade"
@@ -18,6 +20,13 @@ func (f *fileReader) learn(classifier *cascade.Classifier, records []*record.Rec
 	f.rejectAll(classifier.Learn(records))
 }
 
+func (f *fileReader) learnAll(ctx context.Context, classifier *cascade.Classifier, paths []string) error {
+	return f.records(ctx, "learning", paths, func(records []*record.Record) error {
+		f.learn(classifier, records)
+		return nil
+	})
+}
+
 func (f *fileReader) rejectAll(rejections []cascade.Rejection) {
 	for _, r := range rejections {
 		f.reject(r.Source, r.Err)
@@ -27,7 +36,7 @@ func (f *fileReader) rejectAll(rejections []cascade.Rejection) {
 // finishLearning fixes the spec, and reports why nothing was learned, if so.
 func (f *fileReader) finishLearning(classifier *cascade.Classifier) error {
 	rejections, err := classifier.FixSpec()
-	if f.rejectAll(rejections); err != nil {
+	if f.rejectAll(rejections); err != nil && f.candidates.Labeled() {
 		return fmt.Errorf("nothing was learned: %w", err)
 	}
 	for name, count := range classifier.UnknownFields() {
@@ -40,7 +49,9 @@ func (f *fileReader) requireLabels(classifier *cascade.Classifier) error {
 	switch {
 	case classifier.Labels() > 0:
 		return nil
-	case f.problems > 0 && f.candidates.Labeled():
+	case f.candidates.Records() == 0 && !f.candidates.Labeled():
+		return errors.New("nothing was learned: there are no records")
+	case f.problems > 0 && (f.candidates.Labeled() || f.problems >= f.candidates.Records()):
 		return fmt.Errorf("nothing was learned: %d records were rejected", f.problems)
 	}
 	return fmt.Errorf("nothing was learned: %s", f.candidates.Advice(f.labelField))

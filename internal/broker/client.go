@@ -119,21 +119,21 @@ func newMechanism(settings config.Kafka) (mechanism sasl.Mechanism, err error) {
 	return mechanism, nil
 }
 
-// Explain adds the likely cause to a failure to connect, and reports whether waiting cannot help.
-func Explain(err error) (explained error, permanent bool) {
+// explain adds the likely cause to a failure to connect.
+func explain(err error) error {
 	var certificate *tls.CertificateVerificationError
 	var header tls.RecordHeaderError
 	switch {
 	case errors.Is(err, kafka.SASLAuthenticationFailed):
-		return fmt.Errorf("the broker refused the credentials: check kafka.sasl.username and the password: %w", err), true
+		return Permanent{fmt.Errorf("the broker refused the credentials: check kafka.sasl.username and the password: %w", err)}
 	case errors.Is(err, kafka.UnsupportedSASLMechanism) || errors.Is(err, kafka.IllegalSASLState):
-		return fmt.Errorf("the listener does not offer this kafka.sasl.mechanism: %w", err), true
+		return Permanent{fmt.Errorf("the listener does not offer this kafka.sasl.mechanism: %w", err)}
 	case errors.As(err, &certificate):
-		return fmt.Errorf("the broker's certificate is not trusted: check kafka.tls.ca_file and the host name: %w", err), true
+		return Permanent{fmt.Errorf("the broker's certificate is not trusted: check kafka.tls.ca_file and the host name: %w", err)}
 	case errors.As(err, &header) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
-		return fmt.Errorf("the broker hung up: check that the kafka.tls and kafka.sasl settings match its listener: %w", err), false
+		return fmt.Errorf("the broker hung up: check that the kafka.tls and kafka.sasl settings match its listener: %w", err)
 	}
-	return err, false
+	return err
 }
 
 // Retry calls try until it succeeds, fails for good or ctx ends. It tells warn of the first failure, and then
@@ -141,8 +141,8 @@ func Explain(err error) (explained error, permanent bool) {
 func Retry(ctx context.Context, warn func(error), try func() error) error {
 	var warned time.Time
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
-		err, permanent := Explain(try())
-		if err == nil || permanent || errors.As(err, new(Permanent)) {
+		err := explain(try())
+		if err == nil || errors.As(err, new(Permanent)) {
 			return err
 		}
 		if time.Since(warned) > 10*time.Second && ctx.Err() == nil {

@@ -38,8 +38,11 @@ func (c *Client) Join(ctx context.Context, m Membership) error {
 		return err
 	}
 	defer func() {
-		closed := make(chan error, 1)
-		go func() { closed <- group.Close() }()
+		closed := make(chan struct{})
+		go func() {
+			group.Close()
+			close(closed)
+		}()
 		select {
 		case <-closed:
 		case <-time.After(2 * time.Second): // Close cannot interrupt a join

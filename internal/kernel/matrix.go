@@ -2,8 +2,8 @@ package kernel
 
 import "unsafe"
 
+// The rows and columns that one step of a product covers.
 const (
-	// TileRows and Lanes are the rows and columns that one step of a product covers.
 	TileRows = 6
 	Lanes    = 16
 )

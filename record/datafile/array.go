@@ -153,8 +153,8 @@ func (a *array) rowLength() int { return len(a.row) / a.width }
 
 // number returns element i of the current row.
 func (a *array) number(i int) float64 {
-	element, bits := a.row[i*a.width:], uint64(0)
-	switch a.width {
+	var bits uint64
+	switch element := a.row[i*a.width:]; a.width {
 	case 1:
 		bits = uint64(element[0])
 	case 2:

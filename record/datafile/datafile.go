@@ -15,6 +15,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 
 	"github.com/sketchd/sketchd/record"
@@ -69,22 +70,32 @@ func read(path string, options Options, out emit) error {
 		case bytes.HasPrefix(start, []byte("PK\x03\x04")) || bytes.HasPrefix(start, []byte("PAR1")):
 			return errors.New("workbooks, archives and Parquet files are not read: save the data as CSV or JSON Lines")
 		}
-		text := bufio.NewReaderSize(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), sampleBytes)
-		sample, err := text.Peek(sampleBytes)
-		if err != nil && !errors.Is(err, io.EOF) {
-			return err
-		}
-		sample = bytes.TrimSpace(sample)
-		switch {
-		case len(sample) == 0:
-			return nil
-		case sample[0] == '[':
-			return readJSONArray(text, out)
-		case sample[0] == '{' || strings.Contains(strings.ToLower(filepath.Base(path)), ".jsonl"):
-			return readJSONLines(text, out)
-		}
-		return readTable(text, sample, options, out)
+		return readText(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), path, options, out)
 	})
+}
+
+func readText(in io.Reader, path string, options Options, out emit) error {
+	text := bufio.NewReaderSize(in, sampleBytes)
+	sample, err := text.Peek(sampleBytes)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	switch sample = bytes.TrimSpace(sample); {
+	case len(sample) == 0:
+		return nil
+	case bytes.ContainsRune(sample, '\r') && !bytes.ContainsRune(sample, '\n'): // as Excel for Mac ends lines
+		return readText(transform.NewReader(text, runes.Map(func(r rune) rune {
+			if r == '\r' {
+				return '\n'
+			}
+			return r
+		})), path, options, out)
+	case sample[0] == '[':
+		return readJSONArray(text, out)
+	case sample[0] == '{' || strings.Contains(strings.ToLower(filepath.Base(path)), ".jsonl"):
+		return readJSONLines(text, out)
+	}
+	return readTable(text, sample, options, out)
 }
 
 // withContent calls use with the bytes of a file, which may be gzipped.

@@ -81,6 +81,7 @@ func TestTextFilesAsPeopleSaveThem(t *testing.T) {
 		"gzip":           gzipped(clean),
 		"UTF-16":         utf16,
 		"BOM and CRLF":   "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR":             strings.ReplaceAll(clean, "\n", "\r"),
 		"tabs":           "size\ttown\tlabel\n1234.5\tKöln\ta\nNA\tBonn, Süd\tb\n-.5\tUlm\ta",
 		"decimal commas": "size;town;Label\n1.234,5;Köln;a\n?;Bonn, Süd;b\n-0,5;Ulm;a\n",
 		"title":          "Sales, 2026\n\n" + clean + ",,\n\n",

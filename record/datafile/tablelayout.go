@@ -125,9 +125,6 @@ func (l *layout) nameColumns(labelField string) error {
 		if !utf8.ValidString(name) || strings.ContainsRune(name, 0) {
 			return errNotUTF8
 		}
-		if strings.ContainsRune(name, '\r') {
-			return errors.New("lines end in a bare carriage return: save the file as CSV UTF-8")
-		}
 		if notationsOf(name) != 0 && strings.ContainsAny(name, ".,") {
 			decimals++
 		}
