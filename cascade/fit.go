@@ -52,7 +52,7 @@ func (f *fitted) fit(state *fit) *Model {
 	if f.options.Escalation == Off {
 		return m
 	}
-	f.metric = npclv.NewMetric(f.options.NPCLV, f.features, state.sample)
+	f.metric = npclv.NewMetric(f.options.NPCLV, f.features, state.index, state.sample)
 	if f.threshold = 2; f.options.Escalation == Auto {
 		f.threshold = fitThreshold(examples, f.sharpness)
 	}

@@ -3,6 +3,7 @@ package npclv
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/sketchd/sketchd/features"
 	"github.com/sketchd/sketchd/internal/kernel"
@@ -15,7 +16,19 @@ type Index struct {
 
 type classIndex struct {
 	references []*Reference
-	keys       *kernel.Columns
+
+	mutex sync.Mutex
+	keys  *kernel.Columns // made on demand
+	under *warp
+}
+
+func (c *classIndex) keysUnder(w *warp) *kernel.Columns {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.keys == nil || c.under != w {
+		c.keys, c.under = w.columns(c.references), w
+	}
+	return c.keys
 }
 
 // Index returns the references as they are now. Classes that did not change share the last index's memory.
@@ -23,10 +36,7 @@ func (s *References) Index() *Index {
 	index := &Index{make(map[string]*classIndex, len(s.classes))}
 	for label, c := range s.classes {
 		if c.index == nil {
-			c.index = &classIndex{slices.Clone(c.sorted), kernel.NewColumns(len(c.sorted), s.features.KeyLength())}
-			for j, r := range c.sorted {
-				c.index.keys.Set(j, r.Key)
-			}
+			c.index = &classIndex{references: slices.Clone(c.sorted)}
 		}
 		index.classes[label] = c.index
 	}
@@ -37,11 +47,13 @@ func (s *References) Index() *Index {
 type Metric struct {
 	Options
 	compressor Compressor
+	warp       *warp
 }
 
-// NewMetric returns a metric for the inputs of m, under checked options. The sample tells a compressor what is common.
-func NewMetric(options Options, m *features.Map, sample []Example) *Metric {
-	return &Metric{options, newCompressor(options, m, sample)}
+// NewMetric returns a metric for the inputs of m, under checked options. It learns from a sample
+// of the index what is common, and which keys are near.
+func NewMetric(options Options, m *features.Map, index *Index, sample []Example) *Metric {
+	return &Metric{options, newCompressor(options, m, sample), learnWarp(index, sample)}
 }
 
 // Neighbour is a reference and its compression distance from a query.
@@ -65,9 +77,10 @@ type Query struct {
 	metric  *Metric
 	index   *Index
 	code    Code
-	key     []int16
+	key     kernel.Matrix[int16]
 	exclude *Reference
 
+	sums       kernel.Matrix[int32]
 	searcher   kernel.Searcher
 	near       []kernel.Neighbour
 	codes      []*Code
@@ -77,7 +90,10 @@ type Query struct {
 
 // Start turns to a new input, and ends the life of earlier matches. The reference exclude, if any, is passed over.
 func (q *Query) Start(metric *Metric, index *Index, in *features.Input, key []int16, exclude *Reference) {
-	q.metric, q.index, q.code, q.key, q.exclude, q.neighbours = metric, index, metric.compressor.Code(in), key, exclude, q.neighbours[:0]
+	q.metric, q.index, q.code, q.exclude, q.neighbours = metric, index, metric.compressor.Code(in), exclude, q.neighbours[:0]
+	q.key.Reset(1, len(key))
+	copy(q.key.Data, key)
+	metric.warp.apply(q.key, &q.sums)
 }
 
 // Match shortlists a class's references by their keys, and compresses the input with each.
@@ -91,7 +107,7 @@ func (q *Query) Match(label string) (m Match) {
 	if q.exclude != nil {
 		wanted++
 	}
-	q.near = q.searcher.Nearest(q.near[:0], c.keys, q.key, wanted)
+	q.near = q.searcher.Nearest(q.near[:0], c.keysUnder(q.metric.warp), q.key.Row(0), wanted)
 	q.near = slices.DeleteFunc(q.near, func(n kernel.Neighbour) bool { return c.references[n.Index] == q.exclude })
 	if q.near = q.near[:min(size, len(q.near))]; len(q.near) == 0 {
 		return m

@@ -73,7 +73,7 @@ func TestEveryCompressorAndDistanceFindsTheRightClass(t *testing.T) {
 		references := referencesOf(m, all[3:])
 		for _, compressor := range []string{ConditionalCoder, "deflate", "zstd"} {
 			for _, distance := range []Distance{NCD, CDM, CLM} {
-				metric := NewMetric(Options{Compressor: compressor, Aggregate: Conditional, Distance: distance, K: 1, Shortlist: 4}, m, references.Sample(100))
+				metric := NewMetric(Options{Compressor: compressor, Aggregate: Conditional, Distance: distance, K: 1, Shortlist: 4}, m, references.Index(), references.Sample(100))
 				var q Query
 				q.Start(metric, references.Index(), &all[0].input, m.Key(nil, &all[0].input, all[0].features), nil)
 				own, other := q.Match("0"), q.Match("1")
