@@ -66,7 +66,7 @@ def read(broker: str, topic: str, count: int) -> list[Message]:
     consumer = reader(broker, topic)
     messages = consumer.consume(count, timeout=60)
     consumer.close()
-    return messages
+    return list(messages)
 
 
 class Daemon:
