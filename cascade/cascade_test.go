@@ -119,7 +119,7 @@ func checkerboard(rng *rand.Rand) string {
 func TestSecondStageAddsWhatTheSketchLacks(t *testing.T) {
 	training, test := generate(1, 4000, checkerboard), generate(2, 2000, checkerboard)
 	for _, c := range []struct {
-		mode        Escalation
+		mode        Mode
 		combine     Combine
 		least, most float64
 	}{{Auto, Fuse, 0.1, 1}, {Always, Fuse, 0.2, 1}, {Always, Replace, 0.2, 1}, {Off, Fuse, 0, 0}} {

@@ -175,6 +175,8 @@ type learner struct {
 	features   *features.Map
 	sketch     *sketch.Sketch
 	references *npclv.References
+	unlabeled  *npclv.References
+	latent     latentState
 	unknown    *fieldCounter
 	digest     string // empty after a change
 
@@ -188,5 +190,11 @@ func newLearner(spec *features.Spec, options *Options) (*learner, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &learner{options: options, features: m, sketch: sketch.New(spec.Size()), references: npclv.NewReferences(m), unknown: new(fieldCounter)}, nil
+	if err := checkLatent(m, options.Latent.Model); err != nil {
+		return nil, err
+	}
+	return &learner{
+		options: options, features: m, sketch: sketch.New(spec.Size()), unknown: new(fieldCounter),
+		references: npclv.NewReferences(m), unlabeled: npclv.NewUnlabeled(m), latent: latentState{model: options.Latent.Model},
+	}, nil
 }

@@ -11,21 +11,22 @@ const candidateGap = 6
 
 // gather collects the evidence for the candidates that have references.
 func (w *worker) gather(m *Model) {
-	w.places, w.evidence = w.places[:0], w.evidence[:0]
+	w.places, w.evidence, w.nearest = w.places[:0], w.evidence[:0], w.nearest[:0]
 	for place, r := range w.ranking {
 		if place > 1 && r.logit < -candidateGap {
 			break
 		}
 		if match := w.query.Match(m.head.Labels[r.class]); len(match.Neighbours) > 0 {
 			w.places, w.evidence = append(w.places, place), append(w.evidence, evidenceOf(r.logit, m.head.Prior(r.class), match, m.metric.K))
+			w.nearest = append(w.nearest, match.Neighbours[:min(m.metric.K, len(match.Neighbours))])
 		}
 	}
 }
 
-// fuse shares out anew the probability of the candidates that have references.
-func (w *worker) fuse(m *Model) {
+// fuse shares out anew the probability of the candidates that have references, and returns the winner's nearest.
+func (w *worker) fuse(m *Model) []npclv.Neighbour {
 	if w.gather(m); len(w.places) < 2 {
-		return
+		return nil
 	}
 	w.shares = m.fusion.probabilities(w.shares[:0], w.evidence)
 	total := 0.0
@@ -35,11 +36,12 @@ func (w *worker) fuse(m *Model) {
 	for i, place := range w.places {
 		w.ranking[place].p = total * w.shares[i]
 	}
+	return w.nearest[slices.Index(w.shares, slices.Max(w.shares))]
 }
 
 // vote replaces the ranking with the classes of the k nearest references, each with its share of them.
 // Of classes with equal shares, that with the nearest reference comes first.
-func (w *worker) vote(m *Model) {
+func (w *worker) vote(m *Model) []npclv.Neighbour {
 	var neighbours []npclv.Neighbour
 	for class, label := range m.head.Labels {
 		if m.metric.Shortlist == 0 || slices.ContainsFunc(w.ranking, func(r ranked) bool { return r.class == class }) {
@@ -47,7 +49,7 @@ func (w *worker) vote(m *Model) {
 		}
 	}
 	if len(neighbours) == 0 {
-		return
+		return nil
 	}
 	npclv.SortNeighbours(neighbours)
 	neighbours, w.ranking = neighbours[:min(m.metric.K, len(neighbours))], w.ranking[:0]
@@ -59,4 +61,5 @@ func (w *worker) vote(m *Model) {
 		}
 		w.ranking[place].p += 1 / float64(len(neighbours))
 	}
+	return neighbours
 }

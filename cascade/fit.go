@@ -7,6 +7,7 @@ import (
 	"github.com/sketchd/sketchd/internal/kernel"
 	"github.com/sketchd/sketchd/internal/parallel"
 	"github.com/sketchd/sketchd/npclv"
+	"github.com/sketchd/sketchd/npclv/latent"
 	"github.com/sketchd/sketchd/sketch"
 )
 
@@ -19,10 +20,13 @@ type fitted struct {
 	features *features.Map
 	unknown  *fieldCounter
 	labels   int64
+	guides   int // unlabeled records
 
+	latent    *latent.Model
 	factor    *sketch.Factor // nil for the mean rule
-	sharpness float32        // turns scores into logits
-	threshold float64        // records less certain than this are escalated
+	guide     *guide
+	sharpness float32 // turns scores into logits
+	threshold float64 // records less certain than this are escalated
 	metric    *npclv.Metric
 	fusion    fusion
 }
@@ -31,7 +35,11 @@ func (f *fitted) readOut(means *sketch.Means) *sketch.Head {
 	if f.factor == nil {
 		return sketch.MeanRule(means)
 	}
-	return sketch.Discriminant(means, f.factor)
+	head := sketch.Discriminant(means, f.factor)
+	if f.guide != nil {
+		return head.Mix(f.guide.own, f.guide.Linear, f.guide.weight)
+	}
+	return head
 }
 
 // heldOut is a reference with the scores that it gets when it is left out of the sketch.
@@ -47,12 +55,16 @@ func (f *fitted) fit(state *fit) *Model {
 		f.factor = state.moments.Factor(f.features.BlockSizes())
 	}
 	m := &Model{f, f.readOut(state.moments.Means), state.index}
-	examples := m.holdOut(state.sample)
-	f.sharpness = fitSharpness(examples)
+	sample := state.references[:min(len(state.references), heldOutRecords)]
+	examples := m.holdOut(sample)
+	if f.sharpness = fitSharpness(examples); f.guides > 0 {
+		f.guide = m.fitGuide(state, examples)
+		m.head, f.sharpness = f.readOut(m.head.Means), fitSharpness(examples)
+	}
 	if f.options.Escalation == Off {
 		return m
 	}
-	f.metric = npclv.NewMetric(f.options.NPCLV, f.features, state.index, state.sample)
+	f.metric = npclv.NewMetric(f.options.NPCLV, f.features, state.index, sample, f.latent)
 	if f.threshold = 2; f.options.Escalation == Auto {
 		f.threshold = fitThreshold(examples, f.sharpness)
 	}

@@ -58,10 +58,11 @@ func (l *learner) learn(records []*record.Record) (rejected []Rejection) {
 				continue
 			}
 			l.sketch.Add(r.Label, e.features.Row(row))
-			l.references.Add(r.Label, r.ID, &e.inputs[row], e.features.Row(row))
+			l.references.Add(r, &e.inputs[row], e.features.Row(row))
 			l.digest = ""
 		}
 	}
+	l.sample(records)
 	return rejected
 }
 

@@ -24,8 +24,10 @@ type Model struct {
 // Summary describes a model.
 type Summary struct {
 	// Labels is the number of labels that the model covers, and Fitted the number behind its last fit.
-	Labels    int64   `json:"labels"`
-	Fitted    int64   `json:"fitted"`
+	Labels int64 `json:"labels"`
+	Fitted int64 `json:"fitted"`
+	// Unlabeled is the number of unlabeled records behind the fit.
+	Unlabeled int     `json:"unlabeled"`
 	Shrinkage float64 `json:"shrinkage"`
 	// EscalateBelow is the confidence under which a record goes to the second stage.
 	EscalateBelow float64 `json:"escalate_below"`
@@ -39,7 +41,7 @@ func (m *Model) Summary() (s Summary) {
 	if m.factor != nil {
 		s.Shrinkage = m.factor.Shrinkage
 	}
-	s.Labels, s.Fitted, s.EscalateBelow = m.head.Total, m.labels, min(m.threshold, 1)
+	s.Labels, s.Fitted, s.Unlabeled, s.EscalateBelow = m.head.Total, m.labels, m.guides, min(m.threshold, 1)
 	return s
 }
 
@@ -90,6 +92,7 @@ type worker struct {
 	// The classes that the second stage has evidence for, as places in the ranking.
 	places   []int
 	evidence []evidence
+	nearest  [][]npclv.Neighbour
 	shares   []float64
 }
 
@@ -105,10 +108,12 @@ func (w *worker) answer(m *Model, p *Prediction, row int) {
 	if w.ranking[0].p < m.threshold {
 		p.Stage, w.key = StageNPCLV, m.features.Key(w.key, &w.inputs[row], w.features.Row(row))
 		w.query.Start(m.metric, m.index, &w.inputs[row], w.key, nil)
+		decide := w.fuse
 		if m.options.Combine == Replace {
-			w.vote(m)
-		} else {
-			w.fuse(m)
+			decide = w.vote
+		}
+		if deciding := decide(m); m.metric.Explain {
+			p.References = slices.Clone(deciding)
 		}
 		slices.SortStableFunc(w.ranking, func(a, b ranked) int { return cmp.Compare(b.p, a.p) })
 	}

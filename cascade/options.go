@@ -14,14 +14,14 @@ const (
 	Mean         Readout = "mean"
 )
 
-// Escalation says which records go on to the second stage.
-type Escalation string
+// Mode says when something is done.
+type Mode string
 
-// Auto escalates the uncertain records, as long as that helps on held-out labels.
+// The modes.
 const (
-	Auto   Escalation = "auto"
-	Off    Escalation = "off"
-	Always Escalation = "always"
+	Auto   Mode = "auto"
+	Off    Mode = "off"
+	Always Mode = "always"
 )
 
 // Combine says what the second stage does with the first stage's answer.
@@ -37,22 +37,28 @@ const (
 type Options struct {
 	LabelField string
 	// Spec, if set, is used in place of one inferred under Features.
-	Spec       *features.Spec
-	Features   features.Options
-	Readout    Readout
-	Escalation Escalation
+	Spec     *features.Spec
+	Features features.Options
+	Readout  Readout
+	// UseUnlabeled lets unlabeled records guide the discriminant while labels are few.
+	UseUnlabeled bool
+	// Escalation is Auto to escalate the uncertain records, as long as that helps on held-out labels.
+	Escalation Mode
 	Combine    Combine
 	NPCLV      npclv.Options
+	Latent     Latent
 }
 
 // DefaultOptions returns the settings that every published figure uses.
 func DefaultOptions() Options {
 	return Options{
-		LabelField: "label",
-		Features:   features.Options{Kind: features.Auto},
-		Readout:    Discriminant,
-		Escalation: Auto,
-		Combine:    Fuse,
-		NPCLV:      npclv.Options{Compressor: npclv.ConditionalCoder, Aggregate: npclv.Conditional, Distance: npclv.NCD, K: 3, Shortlist: 8},
+		LabelField:   "label",
+		Features:     features.Options{Kind: features.Auto},
+		Readout:      Discriminant,
+		UseUnlabeled: true,
+		Escalation:   Auto,
+		Latent:       Latent{Train: Auto, Layers: 2},
+		Combine:      Fuse,
+		NPCLV:        npclv.Options{Compressor: npclv.ConditionalCoder, Aggregate: npclv.Conditional, Distance: npclv.NCD, K: 3, Shortlist: 8},
 	}
 }

@@ -3,6 +3,7 @@ package cascade
 import (
 	"strconv"
 
+	"github.com/sketchd/sketchd/npclv"
 	"github.com/sketchd/sketchd/record"
 )
 
@@ -42,7 +43,9 @@ type Prediction struct {
 	Top        []Candidate
 	// SketchLabel is what the first stage alone would have answered.
 	SketchLabel string
-	Err         error
+	// References are the nearest of the answer's class, or those that voted, if Explain is set.
+	References []npclv.Neighbour
+	Err        error
 }
 
 // AppendJSON appends the prediction for r as it goes on the output topic.
@@ -64,6 +67,14 @@ func (p *Prediction) AppendJSON(dst []byte, r *record.Record) []byte {
 		dst[len(dst)-1] = ']'
 	} else {
 		dst = append(dst, `","label":null`...)
+	}
+	if len(p.References) > 0 {
+		dst = append(dst, `,"references":[`...)
+		for _, n := range p.References {
+			dst = record.AppendString(append(append(append(dst, `{"id":`...), n.ID...), `,"label":`...), n.Label)
+			dst = append(strconv.AppendFloat(append(dst, `,"distance":`...), n.Distance, 'f', 4, 64), "},"...)
+		}
+		dst[len(dst)-1] = ']'
 	}
 	if p.Err != nil {
 		dst = record.AppendString(append(dst, `,"error":`...), p.Err.Error())

@@ -1,6 +1,9 @@
 package cascade
 
 import (
+	"math"
+	"sync/atomic"
+
 	"github.com/sketchd/sketchd/npclv"
 	"github.com/sketchd/sketchd/sketch"
 )
@@ -29,8 +32,9 @@ func (c *Classifier) Model() *Model {
 	}
 	outgrown := func(fitted int64) bool { return 5*fitted < 4*l.sketch.Count() }
 	if l.model == nil || outgrown(l.model.labels) {
-		if l.fitting == nil || outgrown(l.fitting.moments.Total) {
-			l.startFit()
+		// A query does not wait for unlabeled records to be used.
+		if l.fitting == nil || outgrown(l.fitting.moments.Total) || len(l.fitting.unlabeled) > 0 {
+			l.startFit(0)
 		}
 		l.collect(true)
 	}
@@ -65,35 +69,50 @@ func (c *Classifier) Fit() *Model {
 }
 
 // StartFit starts a fit in the background, unless one is running, and returns a channel that closes when it
-// ends. It returns nil if the model already is the fit of all labels.
+// ends. It returns nil if the model already is the fit of all labels, and of most of the unlabeled
+// records that it could use.
 func (c *Classifier) StartFit() <-chan struct{} {
 	l := c.ready()
-	if l == nil || l.model != nil && l.model.labels == l.sketch.Count() {
+	if l == nil || l.model != nil && l.model.labels == l.sketch.Count() && 4*l.guides() <= 5*l.model.guides && l.model.latent == l.latent.model {
 		return nil
 	}
 	if l.fitting == nil {
-		l.startFit()
+		l.startFit(l.guides())
 	}
 	return l.fitting.done
 }
 
 func (l *learner) refresh() {
+	if l.model.guide != nil && len(l.model.head.Labels) != l.sketch.NumClasses() {
+		l.startFit(0) // the guide knows nothing of a new class
+		l.collect(true)
+		return
+	}
 	l.model = &Model{l.model.fitted, l.model.readOut(l.sketch.Means()), l.references.Index()}
 }
 
 // fit is the state at one moment, and the model that it gives.
 type fit struct {
-	moments *sketch.Moments
-	index   *npclv.Index
-	sample  []npclv.Example
-	done    chan struct{}
-	model   *Model
+	moments               *sketch.Moments
+	index                 *npclv.Index
+	references, unlabeled []npclv.Example
+	abandoned             atomic.Bool
+	done                  chan struct{}
+	model                 *Model
 }
 
-func (l *learner) startFit() {
+// startFit starts a fit that uses so many unlabeled records, in place of any that is running.
+func (l *learner) startFit(guides int) {
+	if l.fitting != nil && len(l.fitting.unlabeled) > 0 {
+		l.fitting.abandoned.Store(true)
+		l.fitting = nil
+	}
 	l.collect(true) // two at once would double the memory
-	f := &fit{moments: l.sketch.Moments(), index: l.references.Index(), sample: l.references.Sample(heldOutRecords), done: make(chan struct{})}
-	fitted := &fitted{options: l.options, features: l.features, unknown: l.unknown, labels: l.sketch.Count()}
+	f := &fit{moments: l.sketch.Moments(), index: l.references.Index(), references: l.references.Sample(math.MaxInt), done: make(chan struct{})}
+	if guides > 0 {
+		f.unlabeled = l.unlabeled.Sample(guides)
+	}
+	fitted := &fitted{options: l.options, features: l.features, unknown: l.unknown, labels: l.sketch.Count(), guides: guides, latent: l.latent.model}
 	l.fitting = f
 	go func() {
 		defer close(f.done)

@@ -10,6 +10,8 @@ import (
 	"slices"
 
 	"github.com/sketchd/sketchd/features"
+	"github.com/sketchd/sketchd/npclv"
+	"github.com/sketchd/sketchd/npclv/latent"
 	"github.com/sketchd/sketchd/record"
 	"github.com/sketchd/sketchd/sketch"
 )
@@ -23,6 +25,8 @@ const (
 	sectionSpec       = "spec"
 	sectionSketch     = "sketch"
 	sectionReferences = "references"
+	sectionUnlabeled  = "unlabeled"
+	sectionLatent     = "latent"
 	sectionWarmUp     = "warm-up"
 	onlyKey           = "value"
 )
@@ -61,10 +65,18 @@ func (c *Classifier) TakeChanges() State {
 	if !c.saved.spec || c.saved.labels != l.sketch.Count() {
 		encoded := bytes.NewBuffer(make([]byte, 0, l.sketch.EncodedSize()+64)) // with room for a checksum
 		_ = l.sketch.Encode(encoded)                                           // writing to memory cannot fail
-		changes[sectionSketch], changes[sectionReferences] = map[string][]byte{onlyKey: encoded.Bytes()}, map[string][]byte{}
-		for hash, reference := range l.references.TakeChanges() {
-			changes[sectionReferences][keyOf(hash)] = reference
+		changes[sectionSketch] = map[string][]byte{onlyKey: encoded.Bytes()}
+	}
+	for name, sample := range l.samples() {
+		for hash, reference := range sample.TakeChanges() {
+			if changes[name] == nil {
+				changes[name] = map[string][]byte{}
+			}
+			changes[name][keyOf(hash)] = reference
 		}
+	}
+	if l.latent.unsaved && l.latent.model != nil {
+		l.latent.unsaved, changes[sectionLatent] = false, map[string][]byte{"model": l.latent.model.Append(nil), "trainer": slices.Clip(l.latent.trainer)}
 	}
 	c.saved = savedState{spec: true, labels: l.sketch.Count()}
 	return changes
@@ -115,14 +127,26 @@ func (c *Classifier) restoreLearner(state State, given *features.Spec) error {
 	if l.sketch, err = sketch.Decode(bytes.NewReader(state[sectionSketch][onlyKey]), spec.Size()); err != nil {
 		return err
 	}
-	for _, key := range slices.Sorted(maps.Keys(state[sectionReferences])) {
-		if len(key) != 8 {
-			return errors.New("a reference has a malformed key")
-		}
-		if err := l.references.Restore(binary.BigEndian.Uint64([]byte(key)), state[sectionReferences][key]); err != nil {
-			return err
+	for name, sample := range l.samples() {
+		for _, key := range slices.Sorted(maps.Keys(state[name])) {
+			if len(key) != 8 {
+				return errors.New("a reference has a malformed key")
+			}
+			if err := sample.Restore(binary.BigEndian.Uint64([]byte(key)), state[name][key]); err != nil {
+				return err
+			}
 		}
 	}
+	if stored := state[sectionLatent]; stored != nil && (l.latent.model == nil || c.options.trainsLatent()) {
+		if l.latent.model, _, err = latent.Decode(stored["model"]); err != nil {
+			return err
+		}
+		l.latent.trainer = stored["trainer"]
+	}
 	c.saved = savedState{spec: true, labels: l.sketch.Count()}
-	return nil
+	return checkLatent(l.features, l.latent.model)
+}
+
+func (l *learner) samples() map[string]*npclv.References {
+	return map[string]*npclv.References{sectionReferences: l.references, sectionUnlabeled: l.unlabeled}
 }

@@ -28,6 +28,10 @@ type Config struct {
 	Classifier cascade.Options
 	Kafka      Kafka
 
+	LatentFile       string
+	LatentSteps      int
+	LatentCPUPercent int
+
 	CheckpointInterval time.Duration
 	LogLevel           string
 	LogFormat          string
@@ -50,6 +54,8 @@ func Default() *Config {
 		Listen:             "127.0.0.1:9464",
 		Classifier:         cascade.DefaultOptions(),
 		Kafka:              Kafka{SASLMechanism: "none", SessionTimeout: 15 * time.Second},
+		LatentSteps:        5000,
+		LatentCPUPercent:   20,
 		CheckpointInterval: 10 * time.Second,
 		LogLevel:           "info",
 		LogFormat:          "text",
@@ -78,15 +84,28 @@ func (c *Config) finish() error {
 	if err := c.Classifier.NPCLV.Check(); err != nil {
 		return err
 	}
-	if c.SpecFile == "" {
+	model := &c.Classifier
+	err := readFile(c.LatentFile, func(content []byte) (err error) {
+		model.Spec, model.Latent.Model, err = cascade.DecodeLatent(content)
+		return err
+	})
+	return errors.Join(err, readFile(c.SpecFile, func(content []byte) (err error) {
+		model.Spec, err = features.DecodeSpec(content)
+		return err
+	}))
+}
+
+// readFile decodes a file, if one is named.
+func readFile(path string, decode func([]byte) error) error {
+	if path == "" {
 		return nil
 	}
-	encoded, err := os.ReadFile(c.SpecFile)
+	content, err := os.ReadFile(path)
 	if err != nil {
-		return fmt.Errorf("spec: %w", err)
+		return err
 	}
-	if c.Classifier.Spec, err = features.DecodeSpec(encoded); err != nil {
-		return fmt.Errorf("%s: %w", c.SpecFile, err)
+	if err := decode(content); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil
 }

@@ -24,7 +24,7 @@ type Sources struct {
 func Load(sources Sources) (*Config, error) {
 	c := Default()
 	if sources.File != "" {
-		if err := c.readFile(sources.File); err != nil {
+		if err := c.readYAML(sources.File); err != nil {
 			return nil, fmt.Errorf("%s: %w", sources.File, err)
 		}
 	}
@@ -104,7 +104,7 @@ func (c *Config) setFromVariable(variable string) error {
 	return nil
 }
 
-func (c *Config) readFile(name string) error {
+func (c *Config) readYAML(name string) error {
 	file, err := os.Open(name)
 	if err != nil {
 		return errors.Unwrap(err) // Load adds the name

@@ -11,6 +11,7 @@ import (
 	"github.com/sketchd/sketchd/cascade"
 	"github.com/sketchd/sketchd/features"
 	"github.com/sketchd/sketchd/npclv"
+	"github.com/sketchd/sketchd/npclv/latent"
 )
 
 // Setting is one key, bound to its place in a Config.
@@ -43,6 +44,7 @@ func (c *Config) Settings() []Setting {
 		{"features.size", "number of features m; 0 chooses from the fields. Memory and learning time grow with m²", integer(&model.Features.Size, 0, features.MaxSize)},
 		{"features.seed", "seed of the random features", integer(&model.Features.Seed, 0, 1<<31-1)},
 		{"sketch.readout", "how the first stage reads the sketch", choice(&model.Readout, cascade.Discriminant, cascade.Mean)},
+		{"sketch.use_unlabeled", "let unlabeled records guide the discriminant while labels are few", boolean(&model.UseUnlabeled)},
 		{"escalation.mode", "which records go to the second stage", choice(&model.Escalation, cascade.Auto, cascade.Off, cascade.Always)},
 		{"escalation.combine", "fuse both stages, or replace the first with the neighbours' vote", choice(&model.Combine, cascade.Fuse, cascade.Replace)},
 		{"npclv.compressor", "what gives code lengths", choice(&second.Compressor, npclv.Compressors()...)},
@@ -50,6 +52,12 @@ func (c *Config) Settings() []Setting {
 		{"npclv.distance", "compression distance", choice(&second.Distance, npclv.NCD, npclv.CDM, npclv.CLM)},
 		{"npclv.k", "number of nearest references that count", integer(&second.K, 1, 1<<20)},
 		{"npclv.shortlist", "references of each candidate class to compress a record with; 0 takes all", integer(&second.Shortlist, 0, 1<<20)},
+		{"npclv.explain", "name the deciding references in escalated predictions", boolean(&second.Explain)},
+		{"latent.train", "train a latent-variable model; auto does if the compressor needs one and latent.file gives none", choice(&model.Latent.Train, cascade.Auto, cascade.Off, cascade.Always)},
+		{"latent.file", "model from sketchd train, which brings its spec", path(&c.LatentFile)},
+		{"latent.layers", "latent layers of a new model", integer(&model.Latent.Layers, 1, latent.MaxLayers)},
+		{"latent.steps", "most training steps in eval and train", integer(&c.LatentSteps, 1, 1<<30)},
+		{"latent.cpu_percent", "share of one core that the daemon trains with", integer(&c.LatentCPUPercent, 1, 200)},
 		{"checkpoint.interval", "time between checkpoints", duration(&c.CheckpointInterval)},
 		{"kafka.session_timeout", "how long the group waits for a silent member", duration(&kafka.SessionTimeout)},
 		{"kafka.tls.enabled", "use TLS; naming any TLS file does so too", boolean(&kafka.TLS)},

@@ -124,7 +124,7 @@ func (d *Daemon) Run(stop context.Context) error {
 	afterwards, giveUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer giveUp()
 	context.AfterFunc(ctx, func() { time.AfterFunc(shutdownTime, giveUp) })
-	var writer, member sync.WaitGroup
+	var writer, trainer, member sync.WaitGroup
 	var writeErr error
 	writer.Go(func() { writeErr = d.output.run(afterwards, fail) })
 	d.mutex.Lock()
@@ -132,12 +132,15 @@ func (d *Daemon) Run(stop context.Context) error {
 	d.mutex.Unlock()
 	member.Go(func() { fail(d.follow(afterwards, cluster)) })
 
+	trainer.Go(func() { d.train(ctx) })
+
 	l := &loop{Daemon: d, fail: fail}
 	l.run(ctx)
 	close(d.output.parcels)
 	writer.Wait()
 	giveUp()
 	member.Wait()
+	trainer.Wait()
 	if l.checkpoints.Wait(); writeErr != nil {
 		d.log.Warn("stopping without a last checkpoint; the next start reads on from the one before", "error", writeErr)
 	} else if !l.saveFailed.Load() {

@@ -34,7 +34,7 @@ func (f *freshness) keep(classifier *cascade.Classifier, behind bool) {
 	model := classifier.Current().Summary()
 	// On a backlog, fits only serve live accuracy: a query brings its own about.
 	grown := f.labels > 2*model.Fitted || !behind && (10*f.labels > 11*model.Fitted || now.Sub(f.lastLabel) > time.Second)
-	if f.labels > model.Fitted && grown && f.fitting == nil && !now.Before(f.nextFit) {
+	if grown && f.fitting == nil && !now.Before(f.nextFit) {
 		f.fitting, f.fitStart = classifier.StartFit(), now
 	}
 	if f.labels > model.Labels && !behind && !now.Before(f.nextRefresh) {

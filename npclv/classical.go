@@ -1,22 +1,51 @@
 package npclv
 
 import (
+	"image"
+	"image/png"
 	"io"
 	"slices"
 	"sync"
 
+	"github.com/HugoSmits86/nativewebp"
+	"github.com/dsnet/compress/bzip2"
 	"github.com/klauspost/compress/flate"
+	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz/lzma"
 
 	"github.com/sketchd/sketchd/features"
+	"github.com/sketchd/sketchd/record"
 )
 
-// byteCoders give the compressed size of some bytes.
-var byteCoders = map[string]func(data []byte) int{
-	"deflate": pooled(func() resettable { return must(flate.NewWriter(nil, flate.BestCompression)) }),
-	"zstd": pooled(func() resettable {
-		return must(zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithAllLitEntropyCompression(true)))
-	}),
+// writer compresses inputs, one after the other. The shapes are those of their images.
+type writer func(out io.Writer, shapes []features.Shape, inputs []*features.Input)
+
+// classicalWriters each make a writer for one goroutine.
+var classicalWriters = map[string]func() writer{
+	"deflate": func() writer { return reusing(must(flate.NewWriter(nil, flate.BestCompression))) },
+	"gzip":    func() writer { return reusing(must(gzip.NewWriterLevel(nil, gzip.BestCompression))) },
+	"zstd": func() writer {
+		return reusing(must(zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithAllLitEntropyCompression(true))))
+	},
+	"bz2": func() writer {
+		w := must(bzip2.NewWriter(nil, nil))
+		return streaming(func(out io.Writer) io.WriteCloser { return must(w, w.Reset(out)) })
+	},
+	"lzma": func() writer {
+		return streaming(func(out io.Writer) io.WriteCloser { return must(lzma.WriterConfig{DictCap: 1 << 15}.NewWriter(out)) })
+	},
+	"png": func() writer {
+		encoder := png.Encoder{BufferPool: new(record.PNGBuffer)}
+		return func(out io.Writer, shapes []features.Shape, inputs []*features.Input) {
+			must(0, encoder.Encode(out, pictureOf(shapes, inputs)))
+		}
+	},
+	"webp": func() writer {
+		return func(out io.Writer, shapes []features.Shape, inputs []*features.Input) {
+			must(0, nativewebp.Encode(out, pictureOf(shapes, inputs), nil))
+		}
+	},
 }
 
 // must is for errors that only wrong constants could cause.
@@ -27,9 +56,54 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-type resettable interface {
+func reusing(w interface {
 	io.WriteCloser
 	Reset(io.Writer)
+}) writer {
+	return streaming(func(out io.Writer) io.WriteCloser {
+		w.Reset(out)
+		return w
+	})
+}
+
+func streaming(open func(io.Writer) io.WriteCloser) writer {
+	return func(out io.Writer, _ []features.Shape, inputs []*features.Input) {
+		w := open(out)
+		must(w.Write(bytesOf(inputs)))
+		must(0, w.Close())
+	}
+}
+
+func bytesOf(inputs []*features.Input) (data []byte) {
+	for _, in := range inputs {
+		data = in.Append(data)
+	}
+	return data
+}
+
+// pictureOf sets the inputs' first images one under the other. Without images, their bytes are grey pixels.
+func pictureOf(shapes []features.Shape, inputs []*features.Input) image.Image {
+	var pixels []byte
+	shape := features.Shape{Width: 256, Channels: 1}
+	if len(shapes) == 0 {
+		pixels = bytesOf(inputs)
+	} else {
+		for _, in := range inputs {
+			shape, pixels = shapes[0], append(pixels, in.Images[0]...)
+		}
+	}
+	stride := shape.Width * shape.Channels
+	bounds := image.Rect(0, 0, shape.Width, max((len(pixels)+stride-1)/stride, 1))
+	if shape.Channels == 1 {
+		picture := image.NewGray(bounds)
+		copy(picture.Pix, pixels)
+		return picture
+	}
+	picture := image.NewNRGBA(bounds)
+	for i := range len(pixels) / 3 {
+		picture.Pix[4*i+copy(picture.Pix[4*i:], pixels[3*i:][:3])] = 255
+	}
+	return picture
 }
 
 type counter int
@@ -39,45 +113,39 @@ func (c *counter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func pooled(create func() resettable) func([]byte) int {
-	writers := sync.Pool{New: func() any { return create() }}
-	return func(data []byte) int {
-		var size counter
-		w := writers.Get().(resettable)
-		defer writers.Put(w)
-		w.Reset(&size)
-		must(w.Write(data))
-		must(0, w.Close())
-		return int(size)
-	}
-}
-
-// classical codes an input's bytes with a general-purpose compressor.
+// classical codes inputs with a general-purpose compressor.
 type classical struct {
-	size      func([]byte) int
+	writers   sync.Pool
 	aggregate Aggregate
 	shapes    []features.Shape
 }
 
-func (c *classical) bits(data []byte) float64 { return 8 * float64(max(c.size(data), 1)) }
-
-func (c *classical) Code(x *features.Input) Code {
-	data := x.Append(nil)
-	return Code{c.bits(data), x, data}
+func newClassical(options Options, m *features.Map) *classical {
+	return &classical{sync.Pool{New: func() any { return classicalWriters[options.Compressor]() }}, options.Aggregate, m.Shapes()}
 }
+
+func (c *classical) bits(inputs ...*features.Input) float64 {
+	var size counter
+	write := c.writers.Get().(writer)
+	defer c.writers.Put(write)
+	write(&size, c.shapes, inputs)
+	return 8 * float64(max(size, 1))
+}
+
+func (c *classical) Code(x *features.Input) Code { return Code{Bits: c.bits(x), Input: x} }
 
 func (c *classical) Join(joint []float64, x *Code, ys []*Code) float64 {
 	for i, y := range ys {
 		if c.aggregate.mixes() {
-			joint[i] = c.bits(c.aggregate.mix(x.Input, y.Input, c.shapes).Append(nil))
+			joint[i] = c.bits(c.aggregate.mix(x.Input, y.Input, c.shapes))
 		} else { // these compressors code what follows y given y
-			joint[i] = c.bits(slices.Concat(y.state.([]byte), x.state.([]byte)))
+			joint[i] = c.bits(y.Input, x.Input)
 		}
 	}
 	const most = 16 // more would leave deflate's window
-	var dictionary []byte
+	var dictionary []*features.Input
 	for _, y := range slices.Backward(ys[:min(len(ys), most)]) {
-		dictionary = append(dictionary, y.state.([]byte)...)
+		dictionary = append(dictionary, y.Input)
 	}
-	return c.bits(append(dictionary, x.state.([]byte)...)) - c.bits(dictionary)
+	return c.bits(append(dictionary, x.Input)...) - c.bits(dictionary...)
 }

@@ -1,6 +1,9 @@
 package npclv
 
-import "github.com/sketchd/sketchd/features"
+import (
+	"github.com/sketchd/sketchd/features"
+	"github.com/sketchd/sketchd/npclv/latent"
+)
 
 // partCoder gives ideal code lengths for one kind of input. No bits are written.
 type partCoder interface {
@@ -12,7 +15,7 @@ type partCoder interface {
 // conditional codes each part of an input as its difference from the same part of a reference.
 type conditional []partCoder
 
-func newConditional(m *features.Map, sample []Example) *conditional {
+func newConditional(m *features.Map, sample []Example, model *latent.Model) *conditional {
 	var c conditional
 	if m.Spec().Fourier.Size > 0 {
 		c = append(c, residualCoder{})
@@ -22,6 +25,9 @@ func newConditional(m *features.Map, sample []Example) *conditional {
 	}
 	for i, shape := range m.Shapes() {
 		c = append(c, newShiftCoder(i, shape))
+	}
+	if model != nil {
+		c = append(c, centredCoder{model})
 	}
 	return &c
 }

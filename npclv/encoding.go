@@ -35,7 +35,7 @@ func (s *References) Restore(hash uint64, encoded []byte) (err error) {
 	var header referenceHeader
 	in := bytes.NewBuffer(bytes.Clone(encoded))
 	err = binary.Read(in, binary.LittleEndian, &header)
-	r := &Reference{Hash: hash, Copies: header.Copies, Key: make([]int16, s.features.KeyLength())}
+	r := &Reference{Hash: hash, Copies: header.Copies, Key: make([]int16, s.keyLength)}
 	r.Label, r.ID = string(in.Next(int(header.LabelLength))), append([]byte(nil), in.Next(int(header.IDLength))...)
 	if errors.Join(err, binary.Read(in, binary.LittleEndian, r.Key)) != nil {
 		return errors.New("a stored reference is cut short")

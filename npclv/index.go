@@ -7,6 +7,7 @@ import (
 
 	"github.com/sketchd/sketchd/features"
 	"github.com/sketchd/sketchd/internal/kernel"
+	"github.com/sketchd/sketchd/npclv/latent"
 )
 
 // Index is the references at one moment. It never changes, and is safe for concurrent use.
@@ -51,9 +52,9 @@ type Metric struct {
 }
 
 // NewMetric returns a metric for the inputs of m, under checked options. It learns from a sample
-// of the index what is common, and which keys are near.
-func NewMetric(options Options, m *features.Map, index *Index, sample []Example) *Metric {
-	return &Metric{options, newCompressor(options, m, sample), learnWarp(index, sample)}
+// of the index what is common, and which keys are near. The model may be nil.
+func NewMetric(options Options, m *features.Map, index *Index, sample []Example, model *latent.Model) *Metric {
+	return &Metric{options, newCompressor(options, m, sample, model), learnWarp(index, sample)}
 }
 
 // Neighbour is a reference and its compression distance from a query.
@@ -88,7 +89,8 @@ type Query struct {
 	neighbours []Neighbour
 }
 
-// Start turns to a new input, and ends the life of earlier matches. The reference exclude, if any, is passed over.
+// Start turns to a new input, and ends the life of earlier matches. The reference exclude, if any, is passed over,
+// and so is one of each other class, lest the shorter list give its class away.
 func (q *Query) Start(metric *Metric, index *Index, in *features.Input, key []int16, exclude *Reference) {
 	q.metric, q.index, q.code, q.exclude, q.neighbours = metric, index, metric.compressor.Code(in), exclude, q.neighbours[:0]
 	q.key.Reset(1, len(key))
@@ -103,12 +105,14 @@ func (q *Query) Match(label string) (m Match) {
 		return m
 	}
 	size := max(cmp.Or(q.metric.Shortlist, len(c.references)), q.metric.K)
-	wanted := size
-	if q.exclude != nil {
-		wanted++
+	wanted, exclude := size, q.exclude
+	if exclude != nil {
+		if wanted++; exclude.Label != label && len(c.references) > 1 {
+			exclude = c.references[exclude.Hash%uint64(len(c.references))]
+		}
 	}
 	q.near = q.searcher.Nearest(q.near[:0], c.keysUnder(q.metric.warp), q.key.Row(0), wanted)
-	q.near = slices.DeleteFunc(q.near, func(n kernel.Neighbour) bool { return c.references[n.Index] == q.exclude })
+	q.near = slices.DeleteFunc(q.near, func(n kernel.Neighbour) bool { return c.references[n.Index] == exclude })
 	if q.near = q.near[:min(size, len(q.near))]; len(q.near) == 0 {
 		return m
 	}

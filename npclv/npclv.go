@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/sketchd/sketchd/features"
+	"github.com/sketchd/sketchd/npclv/latent"
 )
 
 // Code is an input that a Compressor has prepared.
@@ -61,6 +62,8 @@ type Options struct {
 	K int
 	// Shortlist is the number of a class's references that a query is compressed with; 0 takes all.
 	Shortlist int
+	// Explain makes predictions name the references that decided them.
+	Explain bool
 }
 
 // ConditionalCoder is the name of the default compressor.
@@ -68,7 +71,7 @@ const ConditionalCoder = "conditional"
 
 // Compressors returns the names of the compressors.
 func Compressors() []string {
-	return append([]string{ConditionalCoder}, slices.Sorted(maps.Keys(byteCoders))...)
+	return append([]string{ConditionalCoder, NELBO, BBANS, BitSwap}, slices.Sorted(maps.Keys(classicalWriters))...)
 }
 
 // Check reports options that cannot work.
@@ -84,9 +87,12 @@ func (o Options) Check() error {
 	return nil
 }
 
-func newCompressor(options Options, m *features.Map, sample []Example) Compressor {
-	if options.Compressor == ConditionalCoder {
-		return newConditional(m, sample)
+func newCompressor(options Options, m *features.Map, sample []Example, model *latent.Model) Compressor {
+	switch {
+	case classicalWriters[options.Compressor] != nil:
+		return newClassical(options, m)
+	case options.NeedsLatent() && model != nil:
+		return &latentCoder{model, options, m.Shapes()}
 	}
-	return &classical{byteCoders[options.Compressor], options.Aggregate, m.Shapes()}
+	return newConditional(m, sample, model)
 }

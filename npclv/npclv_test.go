@@ -1,14 +1,21 @@
 package npclv
 
 import (
+	"bytes"
 	"fmt"
+	"image"
+	"image/png"
+	"io"
 	"maps"
 	"math"
 	"math/rand/v2"
 	"strings"
 	"testing"
 
+	"golang.org/x/image/webp"
+
 	"github.com/sketchd/sketchd/features"
+	"github.com/sketchd/sketchd/npclv/latent"
 	"github.com/sketchd/sketchd/record"
 )
 
@@ -37,9 +44,52 @@ func encodeAll(kind features.Kind, values []string) (m *features.Map, all []labe
 func referencesOf(m *features.Map, all []labeled) *References {
 	s := NewReferences(m)
 	for _, l := range all {
-		s.Add(l.label, nil, &l.input, l.features)
+		s.Add(&record.Record{Label: l.label}, &l.input, l.features)
 	}
 	return s
+}
+
+// train returns nil for text.
+func train(m *features.Map, all []labeled) *latent.Model {
+	architecture := LatentArchitecture(m, 2)
+	trainer, err := latent.NewTrainer(architecture)
+	if err != nil {
+		return nil
+	}
+	var records [][]byte
+	for _, l := range all {
+		records = append(records, LatentRecord(architecture, &l.input))
+	}
+	for range 100 {
+		trainer.Step(records)
+	}
+	return trainer.Model()
+}
+
+// Under avg, a record joined with itself is itself.
+func TestEveryCompressorIsIdempotentUnderAverage(t *testing.T) {
+	m, all := encodeAll(features.CNNOnly, variants(func(v []string) string { return "[" + strings.Join(v, ",") + "]" }))
+	model := train(m, all)
+	for _, name := range Compressors()[1:] {
+		for _, aggregate := range []Aggregate{Average, Concat} {
+			c, joint := newCompressor(Options{Compressor: name, Aggregate: aggregate}, m, nil, model), make([]float64, 2)
+			x, y := c.Code(&all[0].input), c.Code(&all[1].input)
+			if c.Join(joint, &x, []*Code{&x, &y}); aggregate == Average && joint[0] != x.Bits || aggregate == Concat && joint[1] < 1.3*x.Bits {
+				t.Errorf("%s, %s: %v bits alone, %v joined", name, aggregate, x.Bits, joint)
+			}
+		}
+	}
+}
+
+func TestImageCompressorsAreLossless(t *testing.T) {
+	shapes, inputs := []features.Shape{{Width: 2, Height: 1, Channels: 3}}, []*features.Input{{Images: [][]byte{{1, 2, 3, 4, 5, 6}}}, {Images: [][]byte{{7, 8, 9, 10, 11, 250}}}}
+	for name, decode := range map[string]func(io.Reader) (image.Image, error){"png": png.Decode, "webp": webp.Decode} {
+		var file bytes.Buffer
+		classicalWriters[name]()(&file, shapes, inputs)
+		if picture := must(decode(&file)); fmt.Sprint(picture.At(0, 0), picture.At(1, 1)) != "{1 2 3 255} {10 11 250 255}" {
+			t.Errorf("%s gives %v", name, picture)
+		}
+	}
 }
 
 func TestDistances(t *testing.T) {
@@ -70,10 +120,14 @@ func TestEveryCompressorAndDistanceFindsTheRightClass(t *testing.T) {
 	asText := variants(func(v []string) string { return `"` + strings.Join(v, " ") + `"` })
 	for kind, values := range map[features.Kind][]string{features.RFF: asArray, features.CNNOnly: asArray, features.NGrams: asText} {
 		m, all := encodeAll(kind, values)
-		references := referencesOf(m, all[3:])
-		for _, compressor := range []string{ConditionalCoder, "deflate", "zstd"} {
+		references, trained := referencesOf(m, all[3:]), train(m, all)
+		for _, compressor := range []string{ConditionalCoder, "deflate", "gzip", "zstd", "bz2", "lzma", NELBO, BBANS, BitSwap} {
+			var model *latent.Model
+			if (Options{Compressor: compressor}).NeedsLatent() && kind != features.NGrams {
+				model = trained
+			}
 			for _, distance := range []Distance{NCD, CDM, CLM} {
-				metric := NewMetric(Options{Compressor: compressor, Aggregate: Conditional, Distance: distance, K: 1, Shortlist: 4}, m, references.Index(), references.Sample(100))
+				metric := NewMetric(Options{Compressor: compressor, Aggregate: Conditional, Distance: distance, K: 1, Shortlist: 4}, m, references.Index(), references.Sample(100), model)
 				var q Query
 				q.Start(metric, references.Index(), &all[0].input, m.Key(nil, &all[0].input, all[0].features), nil)
 				own, other := q.Match("0"), q.Match("1")
@@ -133,7 +187,7 @@ func TestReferencesAreBoundedInAnyOrderAndSurviveStorage(t *testing.T) {
 	rng.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
 	shuffled, stored, restored := NewReferences(m), map[uint64][]byte{}, NewReferences(m)
 	for i, l := range all {
-		if shuffled.Add(l.label, nil, &l.input, l.features); i%1000 == 999 {
+		if shuffled.Add(&record.Record{Label: l.label}, &l.input, l.features); i%1000 == 999 {
 			maps.Copy(stored, shuffled.TakeChanges())
 		}
 	}

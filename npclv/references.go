@@ -10,13 +10,14 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/sketchd/sketchd/features"
+	"github.com/sketchd/sketchd/record"
 )
 
 // Reference is a labeled input. Only its Copies changes.
 type Reference struct {
 	Label string
 	Hash  uint64 // of the label and the input
-	ID    []byte // JSON text, or nil
+	ID    []byte // JSON text: the record's id, or else its source
 	Input features.Input
 	Key   []int16
 	// Copies counts the records with this label and input. It belongs to the goroutine that adds.
@@ -41,20 +42,22 @@ func (r *Reference) codeBy(c Compressor) *Code {
 
 // Bounds of the sample, whose classes share the room equally.
 const (
-	maxBytes    = 64 << 20
-	maxPerClass = 2048
-	minPerClass = 4
-	maxIDBytes  = 128
+	maxBytes     = 64 << 20
+	maxPerClass  = 2048
+	maxUnlabeled = 20_000
+	minPerClass  = 4
+	maxIDBytes   = 128
 )
 
 // References keeps the labeled inputs with the lowest hashes in each class: a uniform sample that does not
 // depend on their order. It is not safe for concurrent use.
 type References struct {
-	features *features.Map
-	total    int
-	classes  map[string]*classSample
-	changed  map[uint64]*Reference // nil for one that was dropped
-	encoded  []byte
+	features        *features.Map
+	total, perClass int
+	keyLength       int
+	classes         map[string]*classSample
+	changed         map[uint64]*Reference // nil for one that was dropped
+	encoded         []byte
 }
 
 type classSample struct {
@@ -71,10 +74,38 @@ func NewReferences(m *features.Map) *References {
 	for _, shape := range m.Shapes() {
 		each += shape.Values() + 2*shape.Width*shape.Height
 	}
-	return &References{features: m, total: maxBytes / each, classes: map[string]*classSample{}, changed: map[uint64]*Reference{}}
+	return &References{
+		features: m, total: maxBytes / each, perClass: maxPerClass, keyLength: m.KeyLength(),
+		classes: map[string]*classSample{}, changed: map[uint64]*Reference{},
+	}
 }
 
-func (s *References) room() int { return min(max(s.total/len(s.classes), minPerClass), maxPerClass) }
+// NewUnlabeled returns an empty sample for AddUnlabeled.
+func NewUnlabeled(m *features.Map) *References {
+	s := NewReferences(m)
+	s.total, s.perClass, s.keyLength = 2*s.total, maxUnlabeled, 0 // its inputs get no keys and no codes
+	return s
+}
+
+// Wants reports whether AddUnlabeled would keep an input with that hash.
+func (s *References) Wants(hash uint64) bool {
+	c := s.class("")
+	if len(c.sorted) == s.room() && hash > c.sorted[len(c.sorted)-1].Hash {
+		return false
+	}
+	_, found := c.find(hash)
+	return !found
+}
+
+// AddUnlabeled offers an input under a hash of the caller's choice. It copies what it keeps.
+func (s *References) AddUnlabeled(hash uint64, in *features.Input) {
+	if c := s.class(""); s.Wants(hash) {
+		at, _ := c.find(hash)
+		s.insert(c, at, &Reference{Hash: hash, Input: must(s.features.DecodeInput(in.Append(nil))), Copies: 1})
+	}
+}
+
+func (s *References) room() int { return min(max(s.total/len(s.classes), minPerClass), s.perClass) }
 
 // Len returns the number of references.
 func (s *References) Len() (n int) {
@@ -84,8 +115,9 @@ func (s *References) Len() (n int) {
 	return n
 }
 
-// Add offers a labeled input, with its features. It copies what it keeps.
-func (s *References) Add(label string, id []byte, in *features.Input, f []int16) {
+// Add offers a labeled record, with its input and features. It copies what it keeps.
+func (s *References) Add(r *record.Record, in *features.Input, f []int16) {
+	label, id := r.Label, r.ID
 	s.encoded = in.Append(append(append(s.encoded[:0], label...), 0))
 	hash, c := xxhash.Sum64(s.encoded), s.class(label)
 	at, found := c.find(hash)
@@ -94,8 +126,8 @@ func (s *References) Add(label string, id []byte, in *features.Input, f []int16)
 		c.sorted[at].Copies++
 		s.changed[hash] = c.sorted[at]
 	case at < s.room():
-		if len(id) > maxIDBytes {
-			id = nil
+		if id == nil || len(id) > maxIDBytes {
+			id = record.AppendString(nil, r.Source.String())
 		}
 		input := must(s.features.DecodeInput(bytes.Clone(s.encoded[len(label)+1:])))
 		s.insert(c, at, &Reference{Label: label, Hash: hash, ID: bytes.Clone(id), Input: input, Key: s.features.Key(nil, in, f), Copies: 1})

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"image"
 	_ "image/jpeg" // registers the format
-	_ "image/png"  // registers the format
+	"image/png"
 )
 
 // MaxPixels is the limit on an image's width times its height.
@@ -58,3 +58,12 @@ func (f *Field) DecodeImage() (image.Image, error) {
 	}
 	return picture, nil
 }
+
+// PNGBuffer lets one png.Encoder reuse its compressor.
+type PNGBuffer struct{ buffer *png.EncoderBuffer }
+
+// Get returns the buffer that was put.
+func (p *PNGBuffer) Get() *png.EncoderBuffer { return p.buffer }
+
+// Put keeps a buffer.
+func (p *PNGBuffer) Put(b *png.EncoderBuffer) { p.buffer = b }

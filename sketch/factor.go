@@ -94,7 +94,7 @@ func (s *shrinker) try(power int) (f *Factor, cost float64) {
 	kernel.SolveLower(f.upper, whitened)
 	kernel.AddProduct(gram, 1, whitened.T(), whitened)
 	// √p is a null vector of G, and the 1 that it adds to the trace would drown the rest. It is lifted away.
-	lift := 1 + sumOfSquares(whitened)
+	lift := 1 + kernel.SumOfSquares(whitened)
 	for k := range classes {
 		for j := k; j < classes; j++ {
 			gram.Row(k)[j] += float32(lift * math.Sqrt(s.Prior(k)*s.Prior(j)))
@@ -106,7 +106,7 @@ func (s *shrinker) try(power int) (f *Factor, cost float64) {
 		return f, math.Inf(1)
 	}
 	kernel.SolveLower(gram, inverse)
-	residual := max(sumOfSquares(inverse)-1/(1+lift), 1e-12)
+	residual := max(kernel.SumOfSquares(inverse)-1/(1+lift), 1e-12)
 	return f, cost + float64(s.Total-1)*math.Log(residual) + logDet(gram) - math.Log(1+lift) + logDet(f.upper)
 }
 
@@ -114,15 +114,6 @@ func (s *shrinker) try(power int) (f *Factor, cost float64) {
 func logDet(upper floats) (sum float64) {
 	for i := range upper.Rows {
 		sum += 2 * math.Log(float64(upper.Row(i)[i]))
-	}
-	return sum
-}
-
-func sumOfSquares(a floats) (sum float64) {
-	for i := range a.Rows {
-		for _, v := range a.Row(i) {
-			sum += float64(v) * float64(v)
-		}
 	}
 	return sum
 }

@@ -45,6 +45,30 @@ func MeanRule(means *Means) *Head {
 	return newHead(means, weights, func(int, int) float64 { return 0 })
 }
 
+// Linear is a classifier that scores Weights·(f − Origin) + Bias, with one row of weights a class.
+type Linear struct {
+	Weights      kernel.Matrix[float32]
+	Origin, Bias []float32
+}
+
+// Mix returns the head that scores own times h's scores plus weight times the other's. It cannot hold vectors out.
+func (h *Head) Mix(own float64, other *Linear, weight float64) *Head {
+	weights := kernel.NewMatrix[float32](h.solved.Rows, h.solved.Cols)
+	for k := range weights.Rows {
+		kernel.AddScaled(weights.Row(k), h.solved.Row(k), float32(own))
+		kernel.AddScaled(weights.Row(k), other.Weights.Row(k), float32(weight))
+	}
+	mixed := newHead(h.Means, weights, func(_, i int) float64 { return float64(other.Origin[i]) })
+	for k := range mixed.bias {
+		atOrigin := h.bias[k]
+		for i, w := range h.weights.Get(k, weights.Cols) {
+			atOrigin += h.scale[k] * float64(w) * float64(other.Origin[i])
+		}
+		mixed.bias[k] += own*atOrigin + weight*float64(other.Bias[k])
+	}
+	return mixed
+}
+
 const squaredAmplitude = kernel.Amplitude * kernel.Amplitude
 
 // newHead rounds the weights, and sets the bias so that class k scores 0 at the point origin(k, ·).

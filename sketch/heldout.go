@@ -35,7 +35,10 @@ func (h *Head) HeldOut(features kernel.Matrix[int16], classes []int) kernel.Matr
 			cross := (own + distance - float64(gram.Row(c)[c]-2*gram.Row(c)[k]+gram.Row(k)[k])) / 2
 			row[k] = float32(logPrior - (distance+a*cross*cross/n/remaining)/2)
 		}
-		row[c] = float32(math.Log(h.Prior(c)/a) - a*a*own/remaining/2)
+		// A mean of n_c−1 vectors lies further from a new one than a mean of n_c, by 1/(1 − 1/n_c²) on average.
+		// Left in, that would count against the right class, and by much when labels are few.
+		fair := 1 - 1/float64(h.Counts[c]*h.Counts[c])
+		row[c] = float32(math.Log(h.Prior(c)) - fair*a*a*own/remaining/2)
 	}
 	return scores
 }

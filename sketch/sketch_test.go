@@ -81,7 +81,8 @@ func TestAnyOrderAndSplitGiveOneDigest(t *testing.T) {
 }
 
 // oracle returns −(f−μₖ)ᵀ(W/n + ridge·I)⁻¹(f−μₖ)/2 + log(nₖ/n) in float64, W being the scatter of the rows.
-func (s sample) oracle(rows []int, n, ridge float64, f []int16) []float64 {
+// The class short lacks one row, and is corrected for that.
+func (s sample) oracle(rows []int, short int, n, ridge float64, f []int16) []float64 {
 	vector := func(f []int16) *mat.VecDense {
 		v := mat.NewVecDense(len(f), nil)
 		for j, x := range f {
@@ -114,7 +115,12 @@ func (s sample) oracle(rows []int, n, ridge float64, f []int16) []float64 {
 		if err := solved.SolveVec(covariance, &d); err != nil {
 			panic(err)
 		}
-		scores = append(scores, math.Log(counts[k]/n)-mat.Dot(&d, &solved)/2)
+		distance := mat.Dot(&d, &solved)
+		if k == short {
+			counts[k]++
+			distance *= 1 - 1/counts[k]/counts[k]
+		}
+		scores = append(scores, math.Log(counts[k]/n)-distance/2)
 	}
 	return scores
 }
@@ -133,16 +139,16 @@ func TestDiscriminantAndItsHeldOutScoresMatchGonum(t *testing.T) {
 		head.Score(&scores, data.features)
 		heldOut := head.HeldOut(data.features, data.classes)
 		for i := range 12 {
-			compare := func(name string, got []float32, rows []int) {
-				want := data.oracle(rows, float64(n), factor.Shrinkage*trace/float64(size), data.features.Row(i))
+			compare := func(name string, got []float32, rows []int, short int) {
+				want := data.oracle(rows, short, float64(n), factor.Shrinkage*trace/float64(size), data.features.Row(i))
 				for k := range want {
 					if math.Abs(float64(got[k]-got[0])-(want[k]-want[0])) > 0.01 {
 						t.Errorf("%s, n = %d, row %d: %v, want %v up to a constant", name, n, i, got, want)
 					}
 				}
 			}
-			compare("scores", scores.Row(i), upTo(n))
-			compare("held out", heldOut.Row(i), slices.Delete(upTo(n), i, i+1))
+			compare("scores", scores.Row(i), upTo(n), -1)
+			compare("held out", heldOut.Row(i), slices.Delete(upTo(n), i, i+1), data.classes[i])
 		}
 	}
 }

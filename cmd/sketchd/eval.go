@@ -21,7 +21,7 @@ import (
 type evaluation struct {
 	train, unlabeled, test, stream []string
 	predictionsFile                string
-	shots                          int
+	shots, latentSteps             int
 	seed                           uint64
 
 	fileReader
@@ -61,7 +61,7 @@ func newEval() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		e.fileReader = fileReader{labelField: c.Classifier.LabelField, log: log}
+		e.fileReader, e.latentSteps = fileReader{labelField: c.Classifier.LabelField, log: log}, c.LatentSteps
 		if e.classifier, err = cascade.New(c.Classifier); err != nil {
 			return err
 		}
@@ -110,6 +110,9 @@ func (e *evaluation) run(ctx context.Context) error {
 	if err := e.finishLearning(e.classifier); err != nil {
 		return err
 	}
+	if _, err := trainLatent(ctx, e.classifier, e.latentSteps, 0); err != nil {
+		return err
+	}
 	model := e.classifier.Fit()
 	return e.records(ctx, "testing", e.test, func(records []*record.Record) error {
 		e.answer(model, records)
@@ -127,13 +130,7 @@ func (e *evaluation) learnFiles(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return e.records(ctx, "reading unlabeled records", e.unlabeled, func(records []*record.Record) error {
-		for _, r := range records {
-			r.Label = ""
-		}
-		e.learn(e.classifier, records)
-		return nil
-	})
+	return e.learnUnlabeled(ctx, e.classifier, e.unlabeled)
 }
 
 func (e *evaluation) answer(model *cascade.Model, records []*record.Record) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"time"
@@ -66,7 +65,7 @@ func (f *fileReader) readInto(ctx context.Context, doing string, paths []string,
 			total = -1
 		}
 	}
-	bar := newProgressBar(doing, total)
+	bar := newProgressBar(doing, total, true)
 	defer bar.Close()
 	for _, path := range paths {
 		for m, err := range datafile.Read(path, datafile.Options{LabelField: f.labelField, Progress: bar}) {
@@ -83,12 +82,12 @@ func (f *fileReader) readInto(ctx context.Context, doing string, paths []string,
 	return nil
 }
 
-func newProgressBar(doing string, bytes int64) io.WriteCloser {
-	if bytes == 0 || !term.IsTerminal(int(os.Stderr.Fd())) {
+func newProgressBar(doing string, length int64, ofBytes bool) *progressbar.ProgressBar {
+	if length == 0 || !term.IsTerminal(int(os.Stderr.Fd())) {
 		return progressbar.DefaultSilent(-1)
 	}
-	return progressbar.NewOptions64(bytes, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(doing),
-		progressbar.OptionShowBytes(true), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
+	return progressbar.NewOptions64(length, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(doing),
+		progressbar.OptionShowBytes(ofBytes), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
 }
 
 // records is messages, parsed. The records are valid until use returns.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sketchd/sketchd/cascade"
 	"github.com/sketchd/sketchd/daemon"
 	"github.com/sketchd/sketchd/features"
 )
@@ -43,7 +44,12 @@ func inspectFile(cmd *cobra.Command, path string, asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	spec, err := features.DecodeSpec(content)
+	var spec *features.Spec
+	if cascade.LatentFile.Matches(content) {
+		spec, _, err = cascade.DecodeLatent(content)
+	} else {
+		spec, err = features.DecodeSpec(content)
+	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -40,7 +39,7 @@ func newSpec() *cobra.Command {
 		if _, err := classifier.FixSpec(); err != nil {
 			return err
 		}
-		if err := os.WriteFile(*out, append(classifier.Spec().Encode(), '\n'), 0o644); err != nil {
+		if err := writeFile(*out, append(classifier.Spec().Encode(), '\n')); err != nil {
 			return err
 		}
 		return printSpec(cmd, classifier.Spec(), *asJSON)

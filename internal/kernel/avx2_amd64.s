@@ -509,6 +509,32 @@ loop7:
 	VZEROUPPER
 	RET
 
+// func leakAVX2(values *float32, signs *float32, blocks int, slope float32)
+// Requires: AVX
+TEXT ·leakAVX2(SB), NOSPLIT, $0-28
+	MOVQ         values+0(FP), AX
+	MOVQ         signs+8(FP), CX
+	VBROADCASTSS slope+24(FP), Y0
+	MOVQ         blocks+16(FP), DX
+
+loop8:
+	VMOVUPS   (AX), Y1
+	VMOVUPS   (CX), Y3
+	VMULPS    Y0, Y1, Y2
+	VBLENDVPS Y3, Y2, Y1, Y1
+	VMOVUPS   Y1, (AX)
+	VMOVUPS   32(AX), Y1
+	VMOVUPS   32(CX), Y3
+	VMULPS    Y0, Y1, Y2
+	VBLENDVPS Y3, Y2, Y1, Y1
+	VMOVUPS   Y1, 32(AX)
+	ADDQ      $0x00000040, AX
+	ADDQ      $0x00000040, CX
+	DECQ      DX
+	JNZ       loop8
+	VZEROUPPER
+	RET
+
 // func squaredDistancesAVX2(dst *int32, x *int16, panels *uint32, steps int, count int)
 // Requires: AVX, AVX2
 TEXT ·squaredDistancesAVX2(SB), NOSPLIT, $0-40
@@ -516,13 +542,13 @@ TEXT ·squaredDistancesAVX2(SB), NOSPLIT, $0-40
 	MOVQ panels+16(FP), CX
 	MOVQ count+32(FP), DX
 
-loop8:
+loop9:
 	MOVQ  x+8(FP), BX
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	MOVQ  steps+24(FP), SI
 
-loop9:
+loop10:
 	VPBROADCASTD (BX), Y2
 	VPSUBW       (CX), Y2, Y3
 	VPMADDWD     Y3, Y3, Y3
@@ -533,12 +559,12 @@ loop9:
 	ADDQ         $0x00000004, BX
 	ADDQ         $0x00000040, CX
 	DECQ         SI
-	JNZ          loop9
+	JNZ          loop10
 	VMOVDQU      Y0, (AX)
 	VMOVDQU      Y1, 32(AX)
 	ADDQ         $0x00000040, AX
 	DECQ         DX
-	JNZ          loop8
+	JNZ          loop9
 	VZEROUPPER
 	RET
 
@@ -574,7 +600,7 @@ TEXT ·pairDifferencesAVX2(SB), NOSPLIT, $0-32
 	MOVQ y+16(FP), DX
 	MOVQ blocks+24(FP), BX
 
-loop10:
+loop11:
 	VMOVDQU    (CX), Y0
 	VPSUBB     (DX), Y0, Y0
 	VPABSB     Y0, Y0
@@ -584,7 +610,7 @@ loop10:
 	ADDQ       $0x00000020, CX
 	ADDQ       $0x00000020, DX
 	DECQ       BX
-	JNZ        loop10
+	JNZ        loop11
 	VZEROUPPER
 	RET
 
@@ -596,7 +622,7 @@ TEXT ·lowerToBoxSumsAVX2(SB), NOSPLIT, $0-32
 	MOVQ stride+16(FP), DX
 	MOVQ blocks+24(FP), BX
 
-loop11:
+loop12:
 	VPXOR    Y0, Y0, Y0
 	VPADDUSW (CX), Y0, Y0
 	VPADDUSW (CX)(DX*2), Y0, Y0
@@ -612,6 +638,6 @@ loop11:
 	ADDQ     $0x00000020, AX
 	ADDQ     $0x00000020, CX
 	DECQ     BX
-	JNZ      loop11
+	JNZ      loop12
 	VZEROUPPER
 	RET

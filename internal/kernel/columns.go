@@ -14,16 +14,24 @@ func NewColumns(count, length int) *Columns {
 	return &Columns{panels{make([]uint32, steps*RoundUp(count, Lanes)), steps, count}}
 }
 
-// Len returns the number of vectors.
-func (c *Columns) Len() int { return c.cols }
-
 // Set copies v into vector j.
 func (c *Columns) Set(j int, v []int16) {
-	panel := cast[int16](c.panel(j &^ (Lanes - 1)))[j%Lanes*2:]
+	lane := c.lane(j)
 	for k, x := range v {
-		panel[k&^1*Lanes+k&1] = x
+		lane[k&^1*Lanes+k&1] = x
 	}
 }
+
+// Get returns the first n elements of vector j.
+func (c *Columns) Get(j, n int) []int16 {
+	lane, v := c.lane(j), make([]int16, n)
+	for k := range v {
+		v[k] = lane[k&^1*Lanes+k&1]
+	}
+	return v
+}
+
+func (c *Columns) lane(j int) []int16 { return cast[int16](c.panel(j &^ (Lanes - 1)))[j%Lanes*2:] }
 
 // Project sets dst(i, j) to the inner product of row i of x and vector j. It runs on one core.
 func (c *Columns) Project(dst *Matrix[int32], x Matrix[int16]) {
@@ -59,12 +67,22 @@ func (s *Searcher) Nearest(dst []Neighbour, c *Columns, x []int16, k int) []Neig
 	}
 	s.distances = Grow(s.distances, RoundUp(c.cols, Lanes)+Lanes)
 	active.squaredDistances(s.distances[:len(s.distances)-Lanes], x, c.words)
-	for i := c.cols; i < len(s.distances); i++ {
+	return s.least(dst, c.cols, k)
+}
+
+// Least is Nearest for distances that are known. It passes over those of math.MaxInt32.
+func (s *Searcher) Least(dst []Neighbour, distances []int32, k int) []Neighbour {
+	s.distances = Grow(s.distances, RoundUp(len(distances), Lanes)+Lanes)
+	return s.least(dst, copy(s.distances, distances), k)
+}
+
+func (s *Searcher) least(dst []Neighbour, n, k int) []Neighbour {
+	for i := n; i < len(s.distances); i++ {
 		s.distances[i] = math.MaxInt32
 	}
 	first, bound := len(dst), int32(math.MaxInt32)
-	for i := 0; i < c.cols; i++ {
-		if i += active.firstBelow(s.distances[i:][:RoundUp(c.cols-i, Lanes)], bound); i >= c.cols {
+	for i := 0; i < n; i++ {
+		if i += active.firstBelow(s.distances[i:][:RoundUp(n-i, Lanes)], bound); i >= n {
 			break
 		}
 		if len(dst) < first+k {

@@ -28,6 +28,9 @@ var avx2 = kernels{
 	addScaled: func(dst, src []float32, scale float32) {
 		addScaledAVX2(&dst[0], &src[0], len(src)/Lanes, scale)
 	},
+	leak: func(values, signs []float32, slope float32) {
+		leakAVX2(&values[0], &signs[0], len(values)/Lanes, slope)
+	},
 	squaredDistances: func(dst []int32, x []int16, panels []uint32) {
 		squaredDistancesAVX2(&dst[0], &x[0], &panels[0], len(x)/2, len(dst)/Lanes)
 	},

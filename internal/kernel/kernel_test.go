@@ -252,6 +252,17 @@ func TestLowerToMatchFindsPatchDistances(t *testing.T) {
 	})
 }
 
+func TestLeakMatchesItsTwin(t *testing.T) {
+	for _, n := range awkward {
+		m := randomFloats(rand.New(rand.NewPCG(1, 2)), 2, n)
+		want := slices.Clone(m.Data)
+		leakPortable(want[:n], m.Row(1), 0.1)
+		if Leak(m.Row(0), m.Row(1), 0.1); !slices.Equal(m.Data, want) {
+			t.Errorf("length %d differs", n)
+		}
+	}
+}
+
 func reportRate(b *testing.B, operations float64) {
 	b.ReportMetric(operations*float64(b.N)/b.Elapsed().Seconds()/1e9, "GFLOP/s")
 }

@@ -92,3 +92,13 @@ func require(shapesFit bool) {
 		panic("kernel: shapes do not fit")
 	}
 }
+
+// SumOfSquares returns the sum of the squares of all elements.
+func SumOfSquares(a Matrix[float32]) (sum float64) {
+	for i := range a.Rows {
+		for _, v := range a.Row(i) {
+			sum += float64(v) * float64(v)
+		}
+	}
+	return sum
+}

@@ -1,5 +1,7 @@
 package kernel
 
+import "math"
+
 var portable = kernels{
 	name:             "portable",
 	tileFloat:        tileFloatPortable,
@@ -8,6 +10,7 @@ var portable = kernels{
 	cosSin:           cosSinPortable,
 	widen:            widenPortable,
 	addScaled:        addScaledPortable,
+	leak:             leakPortable,
 	squaredDistances: squaredDistancesPortable,
 	firstBelow:       firstBelowPortable,
 	pairDifferences:  pairDifferencesPortable,
@@ -98,6 +101,14 @@ func widenPortable(dst []int64, src []int32) {
 func addScaledPortable(dst, src []float32, scale float32) {
 	for i, v := range src {
 		dst[i] += scale * v
+	}
+}
+
+func leakPortable(values, signs []float32, slope float32) {
+	for i := range values {
+		if math.Signbit(float64(signs[i])) {
+			values[i] *= slope
+		}
 	}
 }
 

@@ -53,22 +53,15 @@ type workspace struct {
 
 var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 
-// strip returns TileRows rows of a from row i on, copied where they are scattered or run out.
+// strip returns TileRows rows of a from row i on, filled up with zeros where they run out.
 func (w *workspace) strip(a words, i int) (data []uint32, row, step int) {
 	height := min(TileRows, a.Rows-i)
 	data = a.Data[i*a.RowStride:]
 	_ = data[(height-1)*a.RowStride+(a.Cols-1)*a.ColStride]
-	if height == TileRows && a.ColStride == 1 {
-		return data, a.RowStride, 1
+	if height == TileRows {
+		return data, a.RowStride, a.ColStride
 	}
 	w.left = Grow(w.left, TileRows*a.Cols)
-	if height == TileRows && a.RowStride == 1 {
-		for k := range a.Cols {
-			column := *(*[TileRows]uint32)(data[k*a.ColStride:])
-			*(*[TileRows]uint32)(w.left[k*TileRows:]) = column
-		}
-		return w.left, 1, TileRows
-	}
 	clear(w.left)
 	for r := range height {
 		for k := range a.Cols {

@@ -27,6 +27,16 @@ func AddScaled(dst, src []float32, scale float32) {
 	addScaledPortable(dst[bulk:], src[bulk:], scale)
 }
 
+// Leak multiplies each value by slope where its sign is negative. The two may be one slice.
+func Leak(values, signs []float32, slope float32) {
+	require(len(values) == len(signs))
+	bulk := len(values) &^ (Lanes - 1)
+	if bulk > 0 {
+		active.leak(values[:bulk], signs, slope)
+	}
+	leakPortable(values[bulk:], signs[bulk:], slope)
+}
+
 // Scale multiplies v by scale.
 func Scale(v []float32, scale float32) {
 	for i := range v {

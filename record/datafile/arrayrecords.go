@@ -71,7 +71,7 @@ func labelsBeside(path string) string {
 }
 
 func emitRows(data, labels *array, out emit) error {
-	encoder := png.Encoder{CompressionLevel: png.NoCompression, BufferPool: new(pngBuffer)}
+	encoder := png.Encoder{CompressionLevel: png.NoCompression, BufferPool: new(record.PNGBuffer)}
 	for i := range data.shape[0] {
 		if err := data.next(); err != nil {
 			return err
@@ -131,9 +131,3 @@ func (a *array) picture() image.Image {
 	}
 	return picture
 }
-
-// pngBuffer lets one encoder reuse its compressor.
-type pngBuffer struct{ buffer *png.EncoderBuffer }
-
-func (p *pngBuffer) Get() *png.EncoderBuffer  { return p.buffer }
-func (p *pngBuffer) Put(b *png.EncoderBuffer) { p.buffer = b }

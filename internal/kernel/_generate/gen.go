@@ -17,6 +17,7 @@ func main() {
 	cosSin()
 	widen()
 	addScaled()
+	leak()
 	squaredDistances()
 	firstBelow()
 	pairDifferences()

@@ -164,3 +164,22 @@ func lowerToBoxSums() {
 	})
 	finish()
 }
+
+func leak() {
+	TEXT("leakAVX2", NOSPLIT, "func(values, signs *float32, blocks int, slope float32)")
+	Pragma("noescape")
+	values, signs, slope := arg("values"), arg("signs"), splatArg("slope")
+	repeat(arg("blocks"), func() {
+		for i := range 2 {
+			v, scaled, sign := YMM(), YMM(), YMM()
+			VMOVUPS(at(values, 32*i), v)
+			VMOVUPS(at(signs, 32*i), sign)
+			VMULPS(slope, v, scaled)
+			VBLENDVPS(sign, scaled, v, v)
+			VMOVUPS(v, at(values, 32*i))
+		}
+		advance(values, 64)
+		advance(signs, 64)
+	})
+	finish()
+}

@@ -1,0 +1,118 @@
+package latent
+
+import (
+	"math"
+	"slices"
+)
+
+// Scheme is an order in which to code the levels.
+type Scheme uint8
+
+const (
+	// BBANS pops every latent with q, and then pushes the record and every latent with p (Townsend et al., 2019).
+	BBANS Scheme = iota
+	// BitSwap pushes each level as soon as the one above is popped, which refills the stack (Kingma et al., 2019).
+	BitSwap
+)
+
+const latentBins, latentReach = 1 << 12, 24
+
+var (
+	byteBins       = alphabet{256, func(k float64) float64 { return (k-0.5)*binWidth - 1 }}
+	equalWidthBins = alphabet{latentBins, func(k float64) float64 { return (2*k/latentBins - 1) * latentReach }}
+	equalMassBins  = alphabet{latentBins, func(k float64) float64 { return math.Log(k / (latentBins - k)) }}
+)
+
+// move is one step of encoding: a level is popped with q, or pushed with p. Decoding undoes them in reverse.
+type move struct {
+	level int
+	pop   bool
+}
+
+func (s Scheme) moves(layers int) (moves []move) {
+	for level := range layers {
+		if moves = append(moves, move{level + 1, true}); s == BitSwap {
+			moves = append(moves, move{level, false})
+		}
+	}
+	if s == BBANS {
+		for level := range layers {
+			moves = append(moves, move{level, false})
+		}
+	}
+	return append(moves, move{layers, false})
+}
+
+// coding is the bins of each level of one record.
+type coding struct {
+	*Model
+	*pass
+	bins [MaxLayers + 1][]int
+}
+
+func (c *coding) alphabet(level int) alphabet {
+	switch level {
+	case 0:
+		return byteBins
+	case int(c.Layers):
+		return equalMassBins
+	}
+	return equalWidthBins
+}
+
+func (c *coding) centres(level int) []float32 {
+	c.z[level] = c.z[level][:0]
+	for _, k := range c.bins[level] {
+		c.z[level] = append(c.z[level], float32(c.alphabet(level).edge(float64(k)+0.5)))
+	}
+	return c.z[level]
+}
+
+// transfer pops or pushes the level of a move, under the move's distribution.
+func (c *coding) transfer(s *Stack, m move, pop bool) {
+	level, top := m.level, int(c.Layers)
+	distribution := func(i int) logistic { return c.prior(level, top, i) }
+	if m.pop {
+		q := c.Model.up[level-1].forward(&c.pass.up[level-1], c.parameters, c.centres(level-1))
+		distribution = func(i int) logistic { return logisticAt(q, i, leastLatentScale) }
+	} else if level < top {
+		c.p[level] = c.Model.down[level].forward(&c.pass.down[level], c.parameters, c.centres(level+1))
+	}
+	if !pop {
+		for i, k := range slices.Backward(c.bins[level]) {
+			s.push(c.alphabet(level), distribution(i), k, m.pop)
+		}
+		return
+	}
+	for i := range c.sizes[level] {
+		c.bins[level] = append(c.bins[level], s.pop(c.alphabet(level), distribution(i), m.pop))
+	}
+	s.lowest = min(s.lowest, s.Bits())
+}
+
+// Push codes a record onto the stack, and returns the net number of bits that it took.
+func (m *Model) Push(s *Stack, scheme Scheme, record []byte) float64 {
+	c, before := coding{Model: m, pass: passes.Get().(*pass)}, s.Bits()
+	defer passes.Put(c.pass)
+	for _, b := range record {
+		c.bins[0] = append(c.bins[0], int(b))
+	}
+	for _, move := range scheme.moves(int(m.Layers)) {
+		c.transfer(s, move, move.pop)
+	}
+	return s.Bits() - before
+}
+
+// Pop returns the record that was pushed last, and gives back the bits that it borrowed. It needs the model,
+// the scheme and the code path that pushed it.
+func (m *Model) Pop(s *Stack, scheme Scheme) (record []byte) {
+	c := coding{Model: m, pass: passes.Get().(*pass)}
+	defer passes.Put(c.pass)
+	for _, move := range slices.Backward(scheme.moves(int(m.Layers))) {
+		c.transfer(s, move, !move.pop)
+	}
+	for _, k := range c.bins[0] {
+		record = append(record, byte(k))
+	}
+	return record
+}
