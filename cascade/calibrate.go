@@ -9,6 +9,19 @@ import (
 // A class this many nats behind the best has no probability worth computing.
 const negligible = 12
 
+// calibrate trusts the examples for the share of the labels that their classes have. For the rest, which other
+// sites learned, it goes by the sums alone.
+func (m *Model) calibrate(examples []heldOut) float32 {
+	covered, seen := 0.0, map[int]bool{}
+	for _, e := range examples {
+		if !seen[e.class] {
+			covered, seen[e.class] = covered+m.head.Prior(e.class), true
+		}
+	}
+	covered *= min(float64(len(examples))/min(float64(m.head.Total), 200), 1)
+	return float32(math.Pow(float64(fitSharpness(examples)), covered) * math.Pow(m.head.Sharpness(), 1-covered))
+}
+
 // fitSharpness returns the β for which the top probability of softmax(β·scores) best predicts whether the top
 // class is right, by the Brier score, which a few wrong labels cannot sway.
 func fitSharpness(examples []heldOut) float32 {
@@ -33,9 +46,6 @@ func fitSharpness(examples []heldOut) float32 {
 		// Half a right and half a wrong answer at the usual lead keep a few easy records from giving certainty.
 		usual := 1 / (1 + math.Exp(-beta*lead))
 		sum := (usual*usual + (1-usual)*(1-usual)) / 2
-		if examples[0].weight == 0 {
-			return math.Abs(usual - 0.75)
-		}
 		for i, e := range examples {
 			total := 0.0
 			for _, gap := range gaps[i] {

@@ -9,6 +9,12 @@ import (
 // A class this many nats behind the best is no candidate, unless it is the runner-up.
 const candidateGap = 6
 
+// escalates reports whether the ranking is uncertain. If the best class has no references here, those of the others
+// could only draw the answer to themselves.
+func (w *worker) escalates(m *Model) bool {
+	return w.ranking[0].p < m.threshold && (m.options.Combine == Replace || m.index.Has(m.head.Labels[w.ranking[0].class]))
+}
+
 // gather collects the evidence for the candidates that have references.
 func (w *worker) gather(m *Model) {
 	w.places, w.evidence, w.nearest = w.places[:0], w.evidence[:0], w.nearest[:0]

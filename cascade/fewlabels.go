@@ -84,7 +84,8 @@ func (m *Model) fitGuide(state *fit, examples []heldOut) *guide {
 		guided[i].scores = scores.Row(rows[guided[i].Reference])
 	}
 	own, other := float64(m.sharpness), float64(fitSharpness(guided))
-	share := guideShare(examples, guided, own, other)
+	perClass := float64(m.head.Total) / float64(problem.Classes)
+	share := guideShare(examples, guided, own, other) * min(1.1*(1-perClass/plentyOfLabels), 1)
 	g := &guide{linear, (1 - share) * own, share * other}
 	for i, e := range examples {
 		g.mix(e.scores, e.scores, guided[i].scores)

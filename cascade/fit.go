@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/sketchd/sketchd/features"
-	"github.com/sketchd/sketchd/internal/kernel"
 	"github.com/sketchd/sketchd/internal/parallel"
 	"github.com/sketchd/sketchd/npclv"
 	"github.com/sketchd/sketchd/npclv/latent"
@@ -57,9 +56,10 @@ func (f *fitted) fit(state *fit) *Model {
 	m := &Model{f, f.readOut(state.moments.Means), state.index}
 	sample := state.references[:min(len(state.references), heldOutRecords)]
 	examples := m.holdOut(sample)
-	if f.sharpness = fitSharpness(examples); f.guides > 0 {
-		f.guide = m.fitGuide(state, examples)
-		m.head, f.sharpness = f.readOut(m.head.Means), fitSharpness(examples)
+	if f.sharpness = m.calibrate(examples); f.guides > 0 && len(examples) > 0 {
+		if f.guide = m.fitGuide(state, examples); f.guide != nil {
+			m.head, f.sharpness = f.readOut(m.head.Means), fitSharpness(examples)
+		}
 	}
 	if f.options.Escalation == Off {
 		return m
@@ -77,23 +77,13 @@ func (f *fitted) fit(state *fit) *Model {
 	return m
 }
 
-// holdOut scores the sample. A class's only record cannot be left out: if there are no others, they are
-// scored as they are, with no weight.
+// holdOut scores the sample, but for the only record of a class, which cannot be left out.
 func (m *Model) holdOut(sample []npclv.Example) []heldOut {
-	var examples, singles []heldOut
+	var examples []heldOut
 	var copies float64
 	for _, e := range sample {
 		if class, _ := slices.BinarySearch(m.head.Labels, e.Label); m.head.Counts[class] > 1 {
 			examples, copies = append(examples, heldOut{Example: e, class: class}), copies+float64(e.Copies)
-		} else {
-			singles = append(singles, heldOut{Example: e, class: class})
-		}
-	}
-	score := m.head.HeldOut
-	if len(examples) == 0 {
-		examples, score = singles, func(f features.Rows, _ []int) (scores kernel.Matrix[float32]) {
-			m.head.Score(&scores, f)
-			return scores
 		}
 	}
 	parallel.Chunks(len(examples), 256, func(lo, hi int) {
@@ -104,11 +94,9 @@ func (m *Model) holdOut(sample []npclv.Example) []heldOut {
 			inputs, classes = append(inputs, e.Input), append(classes, e.class)
 		}
 		m.features.Apply(&rows, inputs)
-		scores := score(rows, classes)
+		scores := m.head.HeldOut(rows, classes)
 		for i := lo; i < hi; i++ {
-			if examples[i].scores = scores.Row(i - lo); copies > 0 {
-				examples[i].weight = float64(examples[i].Copies) * float64(len(examples)) / copies
-			}
+			examples[i].scores, examples[i].weight = scores.Row(i-lo), float64(examples[i].Copies)*float64(len(examples))/copies
 		}
 	})
 	return examples
@@ -121,7 +109,7 @@ func (m *Model) trials(examples []heldOut) []trial {
 		var w worker
 		for i := lo; i < hi; i++ {
 			e := &examples[i]
-			if w.rank(e.scores, m.sharpness); e.weight == 0 || w.ranking[0].p >= m.threshold {
+			if w.rank(e.scores, m.sharpness); !w.escalates(m) {
 				continue
 			}
 			exclude := e.Reference

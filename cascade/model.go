@@ -105,7 +105,7 @@ func (w *worker) answer(m *Model, p *Prediction, row int) {
 	}
 	w.rank(w.scores.Row(row), m.sharpness)
 	*p = Prediction{Status: OK, Stage: StageSketch, SketchLabel: m.head.Labels[w.ranking[0].class], Top: p.Top[:0]}
-	if w.ranking[0].p < m.threshold {
+	if w.escalates(m) {
 		p.Stage, w.key = StageNPCLV, m.features.Key(w.key, &w.inputs[row], w.features.Row(row))
 		w.query.Start(m.metric, m.index, &w.inputs[row], w.key, nil)
 		decide := w.fuse

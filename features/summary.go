@@ -2,7 +2,7 @@ package features
 
 import (
 	"fmt"
-	"strconv"
+	"strings"
 )
 
 // Summary is a spec without its statistics.
@@ -27,13 +27,18 @@ func (s *Spec) Summary() *Summary {
 	}
 	summary := &Summary{Fingerprint: s.Fingerprint(), Size: s.Size(), LeftOut: append([]LeftOut{}, s.LeftOut...)}
 	for i := range s.Fields {
-		f, shape := &s.Fields[i], ""
-		if f.Shape != (Shape{}) {
-			shape = fmt.Sprintf("%d×%d×%d", f.Shape.Width, f.Shape.Height, f.Shape.Channels)
-		} else if f.Type == Vector {
-			shape = strconv.Itoa(len(f.Center))
-		}
-		summary.Fields = append(summary.Fields, FieldSummary{f.Name, f.Type, shape})
+		f := &s.Fields[i]
+		summary.Fields = append(summary.Fields, FieldSummary{f.Name, f.Type, strings.TrimSpace(f.shape())})
 	}
 	return summary
+}
+
+func (f *Field) shape() string {
+	switch {
+	case f.Shape != (Shape{}):
+		return fmt.Sprintf(" %d×%d×%d", f.Shape.Width, f.Shape.Height, f.Shape.Channels)
+	case f.Type == Vector:
+		return fmt.Sprint(" ", len(f.Center))
+	}
+	return ""
 }

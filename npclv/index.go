@@ -44,6 +44,9 @@ func (s *References) Index() *Index {
 	return index
 }
 
+// Has reports whether a class has references.
+func (x *Index) Has(label string) bool { return x.classes[label] != nil }
+
 // Metric measures compression distances.
 type Metric struct {
 	Options
@@ -54,7 +57,7 @@ type Metric struct {
 // NewMetric returns a metric for the inputs of m, under checked options. It learns from a sample
 // of the index what is common, and which keys are near. The model may be nil.
 func NewMetric(options Options, m *features.Map, index *Index, sample []Example, model *latent.Model) *Metric {
-	return &Metric{options, newCompressor(options, m, sample, model), learnWarp(index, sample)}
+	return &Metric{options, NewCompressor(options, m, sample, model), learnWarp(index, sample)}
 }
 
 // Neighbour is a reference and its compression distance from a query.

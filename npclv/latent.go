@@ -53,18 +53,17 @@ func (c *latentCoder) lengths(records [][]byte, prefix []byte) []float64 {
 	if c.options.Compressor == NELBO {
 		return c.NELBO(records)
 	}
-	scheme, bits := latent.BBANS, make([]float64, len(records))
+	scheme, stacks := latent.BBANS, make([]*latent.Stack, len(records))
 	if c.options.Compressor == BitSwap {
 		scheme = latent.BitSwap
 	}
-	for i, record := range records {
-		stack := latent.NewStack()
-		if prefix != nil {
-			c.Push(stack, scheme, prefix)
-		}
-		bits[i] = c.Push(stack, scheme, record)
+	for i := range stacks {
+		stacks[i] = latent.NewStack()
 	}
-	return bits
+	if prefix != nil {
+		c.PushEach(stacks, scheme, slices.Repeat([][]byte{prefix}, len(stacks)))
+	}
+	return c.PushEach(stacks, scheme, records)
 }
 
 func (c *latentCoder) Code(x *features.Input) Code {

@@ -87,7 +87,9 @@ func (o Options) Check() error {
 	return nil
 }
 
-func newCompressor(options Options, m *features.Map, sample []Example, model *latent.Model) Compressor {
+// NewCompressor returns the compressor that checked options name, for the inputs of m. The sample tells it what is
+// common. The model may be nil.
+func NewCompressor(options Options, m *features.Map, sample []Example, model *latent.Model) Compressor {
 	switch {
 	case classicalWriters[options.Compressor] != nil:
 		return newClassical(options, m)

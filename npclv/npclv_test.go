@@ -72,7 +72,7 @@ func TestEveryCompressorIsIdempotentUnderAverage(t *testing.T) {
 	model := train(m, all)
 	for _, name := range Compressors()[1:] {
 		for _, aggregate := range []Aggregate{Average, Concat} {
-			c, joint := newCompressor(Options{Compressor: name, Aggregate: aggregate}, m, nil, model), make([]float64, 2)
+			c, joint := NewCompressor(Options{Compressor: name, Aggregate: aggregate}, m, nil, model), make([]float64, 2)
 			x, y := c.Code(&all[0].input), c.Code(&all[1].input)
 			if c.Join(joint, &x, []*Code{&x, &y}); aggregate == Average && joint[0] != x.Bits || aggregate == Concat && joint[1] < 1.3*x.Bits {
 				t.Errorf("%s, %s: %v bits alone, %v joined", name, aggregate, x.Bits, joint)

@@ -25,7 +25,9 @@ type Factor struct {
 func (m *Moments) Factor(blocks []int) *Factor {
 	s := newShrinker(m, blocks)
 	ratio := float64(m.covariance.Rows) / float64(m.Total)
-	power := min(max(int(math.Round(math.Log2(ratio)/2))-1, -4), 0)
+	// With more features than vectors, the evidence can favour a λ that merely interpolates.
+	lowest := max(int(math.Round(math.Log2(ratio)/2))-4, minShrinkagePower)
+	power := min(lowest+2, 0)
 	best, cost := s.try(power)
 	for ; math.IsInf(cost, 1) && power < 20; best, cost = s.try(power) {
 		power++ // rounding left it indefinite
@@ -35,7 +37,7 @@ func (m *Moments) Factor(blocks []int) *Factor {
 	}
 	for _, step := range []int{-1, 1} {
 		start := best
-		for next := power + step; next >= minShrinkagePower && next <= maxShrinkagePower; next += step {
+		for next := power + step; next >= lowest && next <= maxShrinkagePower; next += step {
 			candidate, candidateCost := s.try(next)
 			if !(candidateCost < cost) {
 				s.spare = candidate.upper

@@ -24,7 +24,7 @@ func (s *Sketch) Means() *Means {
 	m := &Means{Labels: s.labels(), Total: s.count, center: make([]float64, s.size), offsets: kernel.NewMatrix[float32](len(s.classes), s.size)}
 	total := make([]int64, s.size)
 	for _, c := range s.classes {
-		addTo(total, c.sum)
+		addTo(total, c.sum, 1)
 	}
 	for i, v := range total {
 		m.center[i] = float64(v) / float64(s.count)

@@ -6,6 +6,7 @@
 package sketch
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -104,21 +105,49 @@ func (s *Sketch) secondMoment() []int64 {
 }
 
 // Merge adds the vectors of another sketch of the same size.
-func (s *Sketch) Merge(other *Sketch) {
-	s.count += other.count
-	for label, theirs := range other.classes {
-		ours := s.class(label)
-		ours.count += theirs.count
-		addTo(ours.sum, theirs.sum)
-	}
-	addTo(s.moment, other.secondMoment())
+func (s *Sketch) Merge(other *Sketch) { s.add(other, 1) }
+
+// Subtract takes out the vectors of a sketch that was merged.
+func (s *Sketch) Subtract(other *Sketch) { s.add(other, -1) }
+
+// Clone returns a copy.
+func (s *Sketch) Clone() *Sketch {
+	clone := New(s.size)
+	clone.Merge(s)
+	return clone
 }
 
-func addTo(dst, src []int64) {
+func (s *Sketch) add(other *Sketch, sign int64) {
+	s.count += sign * other.count
+	for label, theirs := range other.classes {
+		ours := s.class(label)
+		addTo(ours.sum, theirs.sum, sign)
+		if ours.count += sign * theirs.count; ours.count == 0 {
+			delete(s.classes, label)
+		}
+	}
+	addTo(s.moment, other.secondMoment(), sign)
+}
+
+// CheckRoom reports a sketch whose merging would pass the limits.
+func (s *Sketch) CheckRoom(other *Sketch) error {
+	classes := len(s.classes)
+	for label := range other.classes {
+		if !s.Has(label) {
+			classes++
+		}
+	}
+	if classes > MaxClasses || s.count+other.count > MaxCount {
+		return fmt.Errorf("together the sketches would have more than %d classes or %d records", MaxClasses, int64(MaxCount))
+	}
+	return nil
+}
+
+func addTo(dst, src []int64, sign int64) {
 	if len(dst) != len(src) {
 		panic("sketch: sizes differ")
 	}
 	for i, v := range src {
-		dst[i] += v
+		dst[i] += sign * v
 	}
 }

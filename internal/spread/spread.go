@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/sketchd/sketchd/internal/kernel"
 	"github.com/sketchd/sketchd/sketch"
 )
@@ -61,7 +63,7 @@ func (p *Problem) Solve() (linear *sketch.Linear, heldOut floats) {
 // a discriminant of the labels alone, smoothed over near neighbours.
 func (p *Problem) guess(e *embedding, g graph, known floats) floats {
 	const labelWeight = 4
-	const far, near = 0.98, 0.65
+	const far, near = 0.96, 0.65
 	labeled := len(p.Labels)
 	beliefs := fitDiscriminant(e.points.Slice(0, labeled, 0, e.points.Cols), known.Slice(0, labeled, 0, p.Classes), 2*e.noise).score(e.points)
 	softmax(beliefs)
@@ -84,10 +86,7 @@ func (p *Problem) guess(e *embedding, g graph, known floats) floats {
 		kernel.Scale(row, 1/total)
 		kernel.AddScaled(mass, row, 1)
 	}
-	// Classes whose labels sit at hubs take too much. Evening that out in part does not force equal shares.
-	for k := range mass {
-		mass[k] = float32(1 / math.Sqrt(float64(mass[k])))
-	}
+	evenOut(mass)
 	for i := range p.Records {
 		row := guesses.Row(i)
 		for k := range row {
@@ -99,6 +98,20 @@ func (p *Problem) guess(e *embedding, g graph, known floats) floats {
 	}
 	impose(guesses)
 	return guesses
+}
+
+// evenOut turns the classes' masses into factors that correct them. Labels that happen to sit at hubs make masses
+// differ by about a quarter, and that is taken out. Far larger differences are real, and stay.
+func evenOut(mass []float32) {
+	const chance = 0.25
+	logs := make([]float64, len(mass))
+	for k, m := range mass {
+		logs[k] = math.Log(float64(m))
+	}
+	strength := min(chance*chance/stat.Variance(logs, nil), 1)
+	for k := range mass {
+		mass[k] = float32(math.Exp(-strength * logs[k]))
+	}
 }
 
 func topTwo(row []float32) (class int, best, second float32) {

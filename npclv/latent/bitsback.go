@@ -3,6 +3,8 @@ package latent
 import (
 	"math"
 	"slices"
+
+	"github.com/sketchd/sketchd/internal/parallel"
 )
 
 // Scheme is an order in which to code the levels.
@@ -43,7 +45,7 @@ func (s Scheme) moves(layers int) (moves []move) {
 	return append(moves, move{layers, false})
 }
 
-// coding is the bins of each level of one record.
+// coding is the bins of each level of some records, one record after the other.
 type coding struct {
 	*Model
 	*pass
@@ -68,9 +70,9 @@ func (c *coding) centres(level int) []float32 {
 	return c.z[level]
 }
 
-// transfer pops or pushes the level of a move, under the move's distribution.
-func (c *coding) transfer(s *Stack, m move, pop bool) {
-	level, top := m.level, int(c.Layers)
+// transfer pops or pushes the level of a move, under the move's distribution, with one stack a record.
+func (c *coding) transfer(stacks []*Stack, m move, pop bool) {
+	level, top, size := m.level, int(c.Layers), c.sizes[m.level]
 	distribution := func(i int) logistic { return c.prior(level, top, i) }
 	if m.pop {
 		q := c.Model.up[level-1].forward(&c.pass.up[level-1], c.parameters, c.centres(level-1))
@@ -78,29 +80,43 @@ func (c *coding) transfer(s *Stack, m move, pop bool) {
 	} else if level < top {
 		c.p[level] = c.Model.down[level].forward(&c.pass.down[level], c.parameters, c.centres(level+1))
 	}
-	if !pop {
-		for i, k := range slices.Backward(c.bins[level]) {
-			s.push(c.alphabet(level), distribution(i), k, m.pop)
+	for r, s := range stacks {
+		for j := range size {
+			if i := (r+1)*size - 1 - j; pop {
+				c.bins[level] = append(c.bins[level], s.pop(c.alphabet(level), distribution(r*size+j), m.pop))
+			} else {
+				s.push(c.alphabet(level), distribution(i), c.bins[level][i], m.pop)
+			}
 		}
-		return
+		s.lowest = min(s.lowest, s.Bits())
 	}
-	for i := range c.sizes[level] {
-		c.bins[level] = append(c.bins[level], s.pop(c.alphabet(level), distribution(i), m.pop))
-	}
-	s.lowest = min(s.lowest, s.Bits())
 }
 
 // Push codes a record onto the stack, and returns the net number of bits that it took.
 func (m *Model) Push(s *Stack, scheme Scheme, record []byte) float64 {
-	c, before := coding{Model: m, pass: passes.Get().(*pass)}, s.Bits()
-	defer passes.Put(c.pass)
-	for _, b := range record {
-		c.bins[0] = append(c.bins[0], int(b))
-	}
-	for _, move := range scheme.moves(int(m.Layers)) {
-		c.transfer(s, move, move.pop)
-	}
-	return s.Bits() - before
+	return m.PushEach([]*Stack{s}, scheme, [][]byte{record})[0]
+}
+
+// PushEach is Push for many records, each with its own stack.
+func (m *Model) PushEach(stacks []*Stack, scheme Scheme, records [][]byte) []float64 {
+	bits := make([]float64, len(records))
+	parallel.Chunks(len(records), passRecords, func(lo, hi int) {
+		c := coding{Model: m, pass: passes.Get().(*pass)}
+		defer passes.Put(c.pass)
+		for i := lo; i < hi; i++ {
+			bits[i] = -stacks[i].Bits()
+			for _, b := range records[i] {
+				c.bins[0] = append(c.bins[0], int(b))
+			}
+		}
+		for _, move := range scheme.moves(int(m.Layers)) {
+			c.transfer(stacks[lo:hi], move, move.pop)
+		}
+		for i := lo; i < hi; i++ {
+			bits[i] += stacks[i].Bits()
+		}
+	})
+	return bits
 }
 
 // Pop returns the record that was pushed last, and gives back the bits that it borrowed. It needs the model,
@@ -109,7 +125,7 @@ func (m *Model) Pop(s *Stack, scheme Scheme) (record []byte) {
 	c := coding{Model: m, pass: passes.Get().(*pass)}
 	defer passes.Put(c.pass)
 	for _, move := range slices.Backward(scheme.moves(int(m.Layers))) {
-		c.transfer(s, move, !move.pop)
+		c.transfer([]*Stack{s}, move, !move.pop)
 	}
 	for _, k := range c.bins[0] {
 		record = append(record, byte(k))

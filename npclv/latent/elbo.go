@@ -129,7 +129,7 @@ var fixedNoise = func() func(level, j int) float32 {
 }()
 
 // passRecords records go through the networks together, and stay in the cache.
-const passRecords = 8
+const passRecords = 18
 
 // NELBO returns each record's negative evidence lower bound in bits, which is the mean length of its bits-back code.
 func (m *Model) NELBO(records [][]byte) []float64 {

@@ -1,0 +1,34 @@
+"""Accuracy with few labels a class, with and without the unlabeled records."""
+
+import argparse
+import statistics
+from pathlib import Path
+
+from common import print_header, print_row, sketchd, split
+
+SEEDS = 5
+T_95 = 2.776  # Student's t with four degrees of freedom
+
+
+def cell(data: Path, name: str, shots: int, use_unlabeled: bool) -> str:
+    train, test = split(data, name)
+    command = ["eval", "--train", train, "--test", test, "--shots", shots]
+    setting = f"sketch.use_unlabeled={use_unlabeled}"
+    runs = [100 * sketchd(*command, "--seed", seed, "--set", setting)["accuracy"] for seed in range(SEEDS)]
+    return f"{statistics.mean(runs):.1f} ± {T_95 * statistics.stdev(runs) / SEEDS**0.5:.1f}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("sets", nargs="*", default=["letter", "banking77", "fashion-mnist", "mnist", "cifar10"])
+    options = parser.parse_args()
+    print_header("data", "unlabeled records", "5 a class", "10 a class", "50 a class")
+    for name in options.sets:
+        for used in (False, True):
+            cells = [cell(options.data, name, shots, used) for shots in (5, 10, 50)]
+            print_row(name, "used" if used else "not used", *cells)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,35 @@
+package sketch
+
+import (
+	"math"
+
+	"github.com/sketchd/sketchd/internal/kernel"
+)
+
+// Sharpness guesses, from the sums alone, the factor that turns the scores into calibrated logits.
+//
+// If the features were Gaussian it would be 1. Their tails are heavier, and in measurements on tables, text and
+// images a lead of Δ at a class's mean was worth about 2.7·ln(1 + Δ/2.7) nats. Few vectors earn less.
+func (h *Head) Sharpness() float64 {
+	const bend, meanRuleNats = 2.7, 3
+	classes, lead := len(h.Labels), 1e-9
+	if classes < 2 {
+		return 1
+	}
+	gram := kernel.NewMatrix[float32](classes, classes)
+	kernel.AddProduct(gram, 1, h.offsets, h.solved.T())
+	for c := range classes {
+		least := math.Inf(1)
+		for k := range classes {
+			if k != c {
+				least = min(least, math.Abs(float64(gram.Row(c)[c]-2*gram.Row(c)[k]+gram.Row(k)[k]))/2)
+			}
+		}
+		lead += h.Prior(c) * least
+	}
+	nats := bend * math.Log1p(lead/bend)
+	if h.factor == nil {
+		nats = meanRuleNats
+	}
+	return min(nats, 1.5*math.Log(float64(h.Total))) / lead
+}
