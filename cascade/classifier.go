@@ -38,7 +38,7 @@ func New(options Options) (*Classifier, error) {
 	}
 	c := &Classifier{options: options, warmUp: newWarmUp()}
 	if options.Spec != nil {
-		if _, err := c.adopt(options.Spec); err != nil {
+		if _, err := c.AdoptSpec(options.Spec); err != nil {
 			return nil, err
 		}
 	}
@@ -54,7 +54,7 @@ func (c *Classifier) Learn(records []*record.Record) (rejected []Rejection) {
 				rejected = append(rejected, Rejection{Message: r.Message, Err: err})
 			}
 		}
-		if records = records[1:]; c.warmUp.full() {
+		if records = records[1:]; c.WarmUpRoom() <= 0 && !c.options.HoldSpec {
 			late, _ := c.FixSpec() // each rejection holds the error
 			rejected = append(rejected, late...)
 		}
@@ -66,13 +66,21 @@ func (c *Classifier) Learn(records []*record.Record) (rejected []Rejection) {
 }
 
 // FixSpec ends warm-up with the records so far. If they give no spec, it rejects them and starts again.
-func (c *Classifier) FixSpec() (rejected []Rejection, err error) {
+func (c *Classifier) FixSpec() ([]Rejection, error) {
 	if c.warmUp == nil {
 		return nil, nil
 	}
-	spec, err := features.Infer(c.warmUp.records, c.options.Features)
-	if err == nil {
-		return c.adopt(spec)
+	spec, rejected, err := c.InferSpec()
+	if err != nil {
+		return rejected, err
+	}
+	return c.AdoptSpec(spec)
+}
+
+// InferSpec returns the spec that warm-up gives so far. If it gives none, its records are rejected and it starts again.
+func (c *Classifier) InferSpec() (spec *features.Spec, rejected []Rejection, err error) {
+	if spec, err = features.Infer(c.warmUp.sample(), c.options.Features); err == nil {
+		return spec, nil, nil
 	}
 	for _, r := range c.warmUp.records {
 		if r.Label != "" {
@@ -80,11 +88,11 @@ func (c *Classifier) FixSpec() (rejected []Rejection, err error) {
 		}
 	}
 	c.warmUp, c.learner, c.saved.warmUp = newWarmUp(), nil, 0
-	return rejected, err
+	return nil, rejected, err
 }
 
-// adopt fixes the spec, and learns the records of warm-up under it.
-func (c *Classifier) adopt(spec *features.Spec) ([]Rejection, error) {
+// AdoptSpec ends warm-up with a spec, and learns its records under that.
+func (c *Classifier) AdoptSpec(spec *features.Spec) ([]Rejection, error) {
 	l, err := newLearner(spec, &c.options)
 	if err != nil {
 		return nil, err
@@ -174,6 +182,8 @@ type learner struct {
 	options    *Options
 	features   *features.Map
 	sketch     *sketch.Sketch
+	foreign    *sketch.Sketch // the part of sketch that other sites learned, or nil
+	merges     int            // how often that changed
 	references *npclv.References
 	unlabeled  *npclv.References
 	latent     latentState

@@ -15,11 +15,12 @@ const heldOutRecords = 3072
 
 // fitted is the part of a model that only a fit changes.
 type fitted struct {
-	options  *Options
-	features *features.Map
-	unknown  *fieldCounter
-	labels   int64
-	guides   int // unlabeled records
+	options   *Options
+	features  *features.Map
+	unknown   *fieldCounter
+	labels    int64
+	fitMerges int
+	guides    int // unlabeled records
 
 	latent    *latent.Model
 	factor    *sketch.Factor // nil for the mean rule
@@ -53,7 +54,7 @@ func (f *fitted) fit(state *fit) *Model {
 	if f.options.Readout == Discriminant {
 		f.factor = state.moments.Factor(f.features.BlockSizes())
 	}
-	m := &Model{f, f.readOut(state.moments.Means), state.index}
+	m := &Model{f, f.readOut(state.moments.Means), state.index, f.fitMerges}
 	sample := state.references[:min(len(state.references), heldOutRecords)]
 	examples := m.holdOut(sample)
 	if f.sharpness = m.calibrate(examples); f.guides > 0 && len(examples) > 0 {

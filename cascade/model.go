@@ -17,8 +17,9 @@ import (
 // on its batch or on the load.
 type Model struct {
 	*fitted
-	head  *sketch.Head
-	index *npclv.Index
+	head   *sketch.Head
+	index  *npclv.Index
+	merges int
 }
 
 // Summary describes a model.

@@ -37,7 +37,9 @@ const (
 type Options struct {
 	LabelField string
 	// Spec, if set, is used in place of one inferred under Features.
-	Spec     *features.Spec
+	Spec *features.Spec
+	// HoldSpec makes warm-up last until AdoptSpec, for a caller that must agree on the spec with others.
+	HoldSpec bool
 	Features features.Options
 	Readout  Readout
 	// UseUnlabeled lets unlabeled records guide the discriminant while labels are few.

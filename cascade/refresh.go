@@ -2,6 +2,7 @@ package cascade
 
 import (
 	"math"
+	"slices"
 	"sync/atomic"
 
 	"github.com/sketchd/sketchd/npclv"
@@ -38,7 +39,7 @@ func (c *Classifier) Model() *Model {
 		}
 		l.collect(true)
 	}
-	if 100*l.model.head.Total < 97*l.sketch.Count() || len(l.model.head.Labels) != l.sketch.NumClasses() {
+	if 100*l.model.head.Total < 97*l.sketch.Count() || len(l.model.head.Labels) != l.sketch.NumClasses() || l.model.merges != l.merges {
 		l.refresh()
 	}
 	return l.model
@@ -55,7 +56,7 @@ func (c *Classifier) Current() *Model {
 
 // Refresh lets every label so far have effect, if there is a model.
 func (c *Classifier) Refresh() {
-	if l := c.ready(); l != nil && l.model != nil && l.model.head.Total != l.sketch.Count() {
+	if l := c.ready(); l != nil && l.model != nil && (l.model.head.Total != l.sketch.Count() || l.model.merges != l.merges) {
 		l.refresh()
 	}
 }
@@ -73,7 +74,7 @@ func (c *Classifier) Fit() *Model {
 // records that it could use.
 func (c *Classifier) StartFit() <-chan struct{} {
 	l := c.ready()
-	if l == nil || l.model != nil && l.model.labels == l.sketch.Count() && 4*l.guides() <= 5*l.model.guides && l.model.latent == l.latent.model {
+	if l == nil || l.model != nil && l.isFitted() {
 		return nil
 	}
 	if l.fitting == nil {
@@ -82,13 +83,19 @@ func (c *Classifier) StartFit() <-chan struct{} {
 	return l.fitting.done
 }
 
+func (l *learner) isFitted() bool {
+	m := l.model
+	return m.labels == l.sketch.Count() && m.fitMerges == l.merges && 4*l.guides() <= 5*m.guides && m.latent == l.latent.model
+}
+
 func (l *learner) refresh() {
-	if l.model.guide != nil && len(l.model.head.Labels) != l.sketch.NumClasses() {
+	means := l.sketch.Means()
+	if l.model.guide != nil && !slices.Equal(l.model.head.Labels, means.Labels) {
 		l.startFit(0) // the guide knows nothing of a new class
 		l.collect(true)
 		return
 	}
-	l.model = &Model{l.model.fitted, l.model.readOut(l.sketch.Means()), l.references.Index()}
+	l.model = &Model{l.model.fitted, l.model.readOut(means), l.references.Index(), l.merges}
 }
 
 // fit is the state at one moment, and the model that it gives.
@@ -112,7 +119,7 @@ func (l *learner) startFit(guides int) {
 	if guides > 0 {
 		f.unlabeled = l.unlabeled.Sample(guides)
 	}
-	fitted := &fitted{options: l.options, features: l.features, unknown: l.unknown, labels: l.sketch.Count(), guides: guides, latent: l.latent.model}
+	fitted := &fitted{options: l.options, features: l.features, unknown: l.unknown, labels: l.sketch.Count(), guides: guides, latent: l.latent.model, fitMerges: l.merges}
 	l.fitting = f
 	go func() {
 		defer close(f.done)

@@ -62,9 +62,13 @@ func (c *Classifier) TakeChanges() State {
 	if !c.saved.spec {
 		changes[sectionSpec], changes[sectionWarmUp] = map[string][]byte{onlyKey: c.Spec().Encode()}, nil
 	}
-	if !c.saved.spec || c.saved.labels != l.sketch.Count() {
-		encoded := bytes.NewBuffer(make([]byte, 0, l.sketch.EncodedSize()+64)) // with room for a checksum
-		_ = l.sketch.Encode(encoded)                                           // writing to memory cannot fail
+	if !c.saved.spec || c.saved.labels != c.OwnLabels() {
+		own := l.sketch
+		if l.foreign != nil {
+			own = c.Own()
+		}
+		encoded := bytes.NewBuffer(make([]byte, 0, own.EncodedSize()+64)) // with room for a checksum
+		_ = own.Encode(encoded)                                           // writing to memory cannot fail
 		changes[sectionSketch] = map[string][]byte{onlyKey: encoded.Bytes()}
 	}
 	for name, sample := range l.samples() {
@@ -78,12 +82,9 @@ func (c *Classifier) TakeChanges() State {
 	if l.latent.unsaved && l.latent.model != nil {
 		l.latent.unsaved, changes[sectionLatent] = false, map[string][]byte{"model": l.latent.model.Append(nil), "trainer": slices.Clip(l.latent.trainer)}
 	}
-	c.saved = savedState{spec: true, labels: l.sketch.Count()}
+	c.saved = savedState{spec: true, labels: c.OwnLabels()}
 	return changes
 }
-
-// ErrOtherSpec is the error for a state that was learned under another spec than Options.Spec.
-var ErrOtherSpec = errors.New("it was learned under another feature spec")
 
 // Restore returns the classifier that a state describes, which may be empty. If the state is still in warm-up
 // and the options give a spec, its records are learned under that, and some may be rejected.
@@ -108,7 +109,7 @@ func Restore(options Options, state State) (*Classifier, []Rejection, error) {
 	if given == nil {
 		return c, nil, nil
 	}
-	rejected, err := c.adopt(given)
+	rejected, err := c.AdoptSpec(given)
 	return c, rejected, err
 }
 
@@ -117,10 +118,12 @@ func (c *Classifier) restoreLearner(state State, given *features.Spec) error {
 	if err != nil {
 		return err
 	}
-	if given != nil && given.Fingerprint() != spec.Fingerprint() {
-		return fmt.Errorf("%w: %s, not %s", ErrOtherSpec, spec.Fingerprint(), given.Fingerprint())
+	if given != nil {
+		if err := given.CheckSame(spec); err != nil {
+			return err
+		}
 	}
-	if _, err := c.adopt(spec); err != nil {
+	if _, err := c.AdoptSpec(spec); err != nil {
 		return err
 	}
 	l := c.learner
@@ -143,7 +146,7 @@ func (c *Classifier) restoreLearner(state State, given *features.Spec) error {
 		}
 		l.latent.trainer = stored["trainer"]
 	}
-	c.saved = savedState{spec: true, labels: l.sketch.Count()}
+	c.saved = savedState{spec: true, labels: c.OwnLabels()}
 	return checkLatent(l.features, l.latent.model)
 }
 

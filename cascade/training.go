@@ -96,6 +96,15 @@ func (t *Training) Judge() float64 {
 // EndTraining takes the result of a round that has been judged. The next fit uses it.
 func (c *Classifier) EndTraining(t *Training) { c.learner.latent = t.result }
 
+// UseLatent takes a model that another replica has trained.
+func (c *Classifier) UseLatent(model *latent.Model) error {
+	if err := checkLatent(c.learner.features, model); err != nil {
+		return err
+	}
+	c.learner.latent = latentState{model: model, trainer: model.Trainer().Append(nil), unsaved: true}
+	return nil
+}
+
 // LatentModel returns the latent-variable model in use, or nil.
 func (c *Classifier) LatentModel() *latent.Model {
 	if c.warmUp != nil {

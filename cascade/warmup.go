@@ -3,6 +3,7 @@ package cascade
 import (
 	"fmt"
 	"maps"
+	"math"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -39,7 +40,21 @@ func newWarmUp() *warmUp {
 	return &warmUp{counts: map[string]int64{}, queries: map[uint64]bool{}, lengths: map[string]map[int]int{}}
 }
 
-func (w *warmUp) full() bool { return len(w.records) >= WarmUpRecords || w.bytes >= warmUpBytes }
+// WarmUpRoom returns how many more records warm-up takes. Under HoldSpec it goes on past 0 with the labeled ones,
+// and the caller should stop at about −WarmUpRecords.
+func (c *Classifier) WarmUpRoom() int {
+	if c.warmUp == nil {
+		return math.MaxInt
+	}
+	return c.warmUp.room()
+}
+
+func (w *warmUp) room() int {
+	return WarmUpRecords - max(len(w.records), int(int64(w.bytes)*WarmUpRecords/warmUpBytes))
+}
+
+// sample returns the records that count for the spec.
+func (w *warmUp) sample() []*record.Record { return w.records[:min(len(w.records), WarmUpRecords)] }
 
 func (w *warmUp) classes() map[string]int64 { return maps.Clone(w.counts) }
 
@@ -47,7 +62,7 @@ func (w *warmUp) classes() map[string]int64 { return maps.Clone(w.counts) }
 func (w *warmUp) add(r *record.Record, labelField string) error {
 	err := w.check(r)
 	switch {
-	case err == nil && (r.Label != "" || !w.queries[xxhash.Sum64(r.Value)]):
+	case err == nil && (r.Label != "" || w.room() > 0 && !w.queries[xxhash.Sum64(r.Value)]):
 		kept := record.Parse(r.Clone(), labelField)
 		kept.Label = r.Label // the caller may have hidden it
 		w.keep(kept)
@@ -130,7 +145,7 @@ func (c *Classifier) standIn() {
 	options := c.options.Features
 	options.SizeLimit, w.inferred, w.misfit, c.learner = standInSize, len(w.records), false, nil
 	var spec *features.Spec
-	if spec, w.err = features.Infer(w.records, options); w.err == nil {
+	if spec, w.err = features.Infer(w.sample(), options); w.err == nil {
 		c.learner, w.err = newLearner(spec, &c.options)
 	}
 	if w.err == nil {

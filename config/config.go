@@ -19,6 +19,7 @@ type Config struct {
 	Brokers        []string
 	EmbeddedBroker string
 	Inputs         []string
+	QueryInputs    []string
 	Output         string
 	Group          string
 	DataDir        string
@@ -27,12 +28,14 @@ type Config struct {
 
 	Classifier cascade.Options
 	Kafka      Kafka
+	Site       Site
 
 	LatentFile       string
 	LatentSteps      int
 	LatentCPUPercent int
 
 	CheckpointInterval time.Duration
+	SnapshotInterval   time.Duration
 	LogLevel           string
 	LogFormat          string
 }
@@ -56,6 +59,8 @@ func Default() *Config {
 		Kafka:              Kafka{SASLMechanism: "none", SessionTimeout: 15 * time.Second},
 		LatentSteps:        5000,
 		LatentCPUPercent:   20,
+		SnapshotInterval:   5 * time.Minute,
+		Site:               Site{Kafka: Kafka{SASLMechanism: "none"}, PublishInterval: time.Minute, MinNewLabels: 20},
 		CheckpointInterval: 10 * time.Second,
 		LogLevel:           "info",
 		LogFormat:          "text",
@@ -73,6 +78,16 @@ func (c *Config) GroupID() string {
 // DeadLetterTopic returns the topic for records that cannot be used.
 func (c *Config) DeadLetterTopic() string { return c.Output + ".dead" }
 
+var notInTopicName = regexp.MustCompile(`[^a-zA-Z0-9._-]`)
+
+// StateTopic returns the topic through which the group's replicas share their spec and snapshots.
+func (c *Config) StateTopic() string {
+	return notInTopicName.ReplaceAllString(c.GroupID(), "_") + ".state"
+}
+
+// AllInputs returns the topics that are answered.
+func (c *Config) AllInputs() []string { return slices.Concat(c.Inputs, c.QueryInputs) }
+
 // finish checks what every command needs, and reads the files that the settings name.
 func (c *Config) finish() error {
 	if size := c.Classifier.Features.Size; size != 0 && size < features.MinSize {
@@ -81,7 +96,7 @@ func (c *Config) finish() error {
 	if c.Classifier.LabelField == "" {
 		return errors.New("label.field must not be empty")
 	}
-	if err := c.Classifier.NPCLV.Check(); err != nil {
+	if err := errors.Join(c.Classifier.NPCLV.Check(), c.Site.finish()); err != nil {
 		return err
 	}
 	model := &c.Classifier
@@ -110,12 +125,12 @@ func readFile(path string, decode func([]byte) error) error {
 	return nil
 }
 
-var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,240}$`)
+var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
 
 // CheckTopic reports a name that Kafka would refuse.
 func CheckTopic(name string) error {
 	if !topicName.MatchString(name) || name == "." || name == ".." {
-		return fmt.Errorf("%q is not a topic name: use up to 240 letters, digits, dots, dashes and underscores", name)
+		return fmt.Errorf("%q is not a topic name: use up to 249 letters, digits, dots, dashes and underscores", name)
 	}
 	return nil
 }
@@ -125,7 +140,11 @@ func (c *Config) CheckBrokers() error {
 	if len(c.Brokers) == 0 {
 		return errors.New("no broker is named: give --brokers HOST:PORT")
 	}
-	for _, address := range c.Brokers {
+	return checkAddresses(c.Brokers)
+}
+
+func checkAddresses(addresses []string) error {
+	for _, address := range addresses {
 		if _, port, err := net.SplitHostPort(address); err != nil || port == "" {
 			return fmt.Errorf("broker %q is not HOST:PORT", address)
 		}
@@ -138,17 +157,25 @@ func (c *Config) CheckDaemon() error {
 	switch {
 	case (len(c.Brokers) == 0) == (c.EmbeddedBroker == ""):
 		return errors.New("give either --brokers HOST:PORT or, for a trial, --embedded-broker HOST:PORT")
-	case len(c.Inputs) == 0 || c.Output == "":
+	case len(c.AllInputs()) == 0 || c.Output == "":
 		return errors.New("name the topics with --input and --output")
-	case slices.Contains(c.Inputs, c.Output) || slices.Contains(c.Inputs, c.DeadLetterTopic()):
-		return fmt.Errorf("the inputs may not include %s or %s: the model must never read its own output", c.Output, c.DeadLetterTopic())
 	case c.DataDir == "":
 		return errors.New("data_dir must not be empty")
 	}
-	for _, topic := range append([]string{c.Output}, c.Inputs...) {
+	topics := append(c.AllInputs(), c.Output, c.DeadLetterTopic(), c.StateTopic())
+	if c.Site.Topic != "" && len(c.Site.Brokers) == 0 {
+		topics = append(topics, c.Site.Topic)
+	}
+	for i, topic := range topics {
+		if slices.Contains(topics[:i], topic) {
+			return fmt.Errorf("topic %s has two uses: each needs a topic of its own, and the model must never read its own output", topic)
+		}
 		if err := CheckTopic(topic); err != nil {
 			return err
 		}
+	}
+	if err := c.Site.checkLive(); err != nil {
+		return err
 	}
 	if c.EmbeddedBroker != "" {
 		return nil

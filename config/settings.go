@@ -29,11 +29,12 @@ type value struct {
 
 // Settings lists every key but those under fields.
 func (c *Config) Settings() []Setting {
-	model, second, kafka := &c.Classifier, &c.Classifier.NPCLV, &c.Kafka
-	return []Setting{
+	model, second := &c.Classifier, &c.Classifier.NPCLV
+	settings := []Setting{
 		{"brokers", "Kafka brokers to start from, as HOST:PORT", list(&c.Brokers)},
 		{"embedded_broker", "HOST:PORT on which to run a broker for trials, in place of brokers", text(&c.EmbeddedBroker)},
 		{"input", "topics to learn from and answer", list(&c.Inputs)},
+		{"query_input", "topics that carry only queries; each partition is read by one replica", list(&c.QueryInputs)},
 		{"output", "topic for predictions; dead letters go to OUTPUT.dead", text(&c.Output)},
 		{"group", "consumer group; sketchd-OUTPUT if empty", text(&c.Group)},
 		{"data_dir", "directory for the model and the offsets", path(&c.DataDir)},
@@ -59,17 +60,32 @@ func (c *Config) Settings() []Setting {
 		{"latent.steps", "most training steps in eval and train", integer(&c.LatentSteps, 1, 1<<30)},
 		{"latent.cpu_percent", "share of one core that the daemon trains with", integer(&c.LatentCPUPercent, 1, 200)},
 		{"checkpoint.interval", "time between checkpoints", duration(&c.CheckpointInterval)},
-		{"kafka.session_timeout", "how long the group waits for a silent member", duration(&kafka.SessionTimeout)},
-		{"kafka.tls.enabled", "use TLS; naming any TLS file does so too", boolean(&kafka.TLS)},
-		{"kafka.tls.ca_file", "PEM certificates to trust, in place of the system's", path(&kafka.CAFile)},
-		{"kafka.tls.cert_file", "PEM client certificate", path(&kafka.CertFile)},
-		{"kafka.tls.key_file", "PEM key of the client certificate", path(&kafka.KeyFile)},
-		{"kafka.sasl.mechanism", "SASL mechanism", choice(&kafka.SASLMechanism, "none", "plain", "scram-sha-256", "scram-sha-512")},
-		{"kafka.sasl.username", "SASL user", text(&kafka.SASLUser)},
-		{"kafka.sasl.password", "SASL password; set it in the environment, not in a flag", text(&kafka.SASLPassword)},
-		{"kafka.sasl.password_file", "file that holds the SASL password", path(&kafka.SASLPasswordFile)},
+		{"snapshot.interval", "longest time between snapshots on the state topic", duration(&c.SnapshotInterval)},
+		{"site.name", "this site's name in sketches", text(&c.Site.Name)},
+		{"site.topic", "topic on which sites exchange sketches; none if empty", text(&c.Site.Topic)},
+		{"site.brokers", "brokers of that topic, if it is on another cluster; site.kafka then applies", list(&c.Site.Brokers)},
+		{"site.key_file", "private key from sketchd keygen, to sign and publish with", path(&c.Site.KeyFile)},
+		{"site.trusted_keys", "public keys of the sites to merge", list(&c.Site.TrustedKeys)},
+		{"site.exclude", "names or ids of sites to leave out of the model", list(&c.Site.Exclude)},
+		{"site.publish_interval", "least time between two publications", duration(&c.Site.PublishInterval)},
+		{"site.min_new_labels", "fewest new labels in a publication", integer(&c.Site.MinNewLabels, 1, 1<<30)},
+		{"kafka.session_timeout", "how long the group waits for a silent member", duration(&c.Kafka.SessionTimeout)},
 		{"log.level", "least level to log", choice(&c.LogLevel, "debug", "info", "warn", "error")},
 		{"log.format", "form of the log lines", choice(&c.LogFormat, "text", "json")},
+	}
+	return slices.Concat(settings, c.Kafka.settings("kafka."), c.Site.Kafka.settings("site.kafka."))
+}
+
+func (kafka *Kafka) settings(prefix string) []Setting {
+	return []Setting{
+		{prefix + "tls.enabled", "use TLS; naming any TLS file does so too", boolean(&kafka.TLS)},
+		{prefix + "tls.ca_file", "PEM certificates to trust, in place of the system's", path(&kafka.CAFile)},
+		{prefix + "tls.cert_file", "PEM client certificate", path(&kafka.CertFile)},
+		{prefix + "tls.key_file", "PEM key of the client certificate", path(&kafka.KeyFile)},
+		{prefix + "sasl.mechanism", "SASL mechanism", choice(&kafka.SASLMechanism, "none", "plain", "scram-sha-256", "scram-sha-512")},
+		{prefix + "sasl.username", "SASL user", text(&kafka.SASLUser)},
+		{prefix + "sasl.password", "SASL password; set it in the environment, not in a flag", text(&kafka.SASLPassword)},
+		{prefix + "sasl.password_file", "file that holds the SASL password", path(&kafka.SASLPasswordFile)},
 	}
 }
 

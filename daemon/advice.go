@@ -33,7 +33,7 @@ func (d *Daemon) advise() {
 	for name := range d.classifier.UnknownFields() {
 		if !a.fields[name] {
 			a.fields = merged(a.fields, map[string]bool{name: true})
-			d.log.Warn("a field that first came after warm-up is not used; to take it in, set fields.NAME to its type and start on a new --data-dir", "field", name)
+			d.log.Warn("a field that first came after warm-up is not used; to take it in, set fields.NAME to its type and run sketchd rebuild", "field", name)
 		}
 	}
 }

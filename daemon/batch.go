@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"errors"
 	"maps"
 
 	"github.com/sketchd/sketchd/cascade"
@@ -10,6 +11,8 @@ import (
 
 // At most so many labeled records of a batch are tested before they are learned.
 const testedPerBatch = 48
+
+var errLabelAmongQueries = errors.New("a labeled record on a query_input topic, which is not learned from")
 
 // batch is the memory that one step reuses.
 type batch struct {
@@ -32,7 +35,7 @@ func (l *loop) step() (*parcel, error) {
 	clear(l.fetched)
 	reached := broker.Offsets{}
 	var err error
-	l.fetched, err = l.consumer.Take(l.fetched[:0], batchRecords, batchBytes, reached)
+	l.fetched, err = l.consumer.Take(l.fetched[:0], l.room(), batchBytes, reached)
 	out := l.output.newParcel()
 	l.sort(out)
 	l.learn(out)
@@ -43,7 +46,9 @@ func (l *loop) step() (*parcel, error) {
 	}
 	moved := false
 	for p, offset := range reached {
-		l.progress.learned[p] = max(l.progress.learned[p], offset)
+		if l.teaches(p.Topic) {
+			l.progress.learned[p] = max(l.progress.learned[p], offset)
+		}
 		if next, owned := l.answering[p]; owned && offset > next {
 			l.answering[p], moved = offset, true
 		}
@@ -78,11 +83,14 @@ func (l *loop) sort(out *parcel) {
 	l.fresh, l.labeled, l.queries, l.relived = l.fresh[:0], l.labeled[:0], l.queries[:0], l.relived[:0]
 	var current broker.Partition
 	var learned, answered int64
-	var owned bool
+	var owned, teaches bool
 	for i, r := range l.parser.Parse(l.messages, l.config.Classifier.LabelField) {
 		if p := partitionOf(&r.Message); p != current {
-			current, learned = p, l.progress.learned[p]
+			current, learned, teaches = p, l.progress.learned[p], l.teaches(p.Topic)
 			answered, owned = l.answering[p]
+		}
+		if !teaches && r.Label != "" && r.Err == nil {
+			r.Err = errLabelAmongQueries
 		}
 		isFresh := r.Source.Offset >= learned
 		if isFresh {
@@ -108,7 +116,7 @@ func (l *loop) learn(out *parcel) {
 	}
 	l.test()
 	l.advice.candidates.Observe(l.fresh)
-	before, warmingUp := l.classifier.Labels(), l.classifier.Spec() == nil
+	before := l.classifier.Labels()
 	for _, r := range append(l.late, l.classifier.Learn(l.fresh)...) {
 		// No cursor will return to a record that was kept through warm-up, so whoever rejects it reports it.
 		if r.Late || l.owns(&r.Message) {
@@ -117,10 +125,6 @@ func (l *loop) learn(out *parcel) {
 	}
 	l.late = nil
 	l.metrics.learned.Add(float64(max(l.classifier.Labels()-before, 0)))
-	if spec := l.classifier.Spec(); warmingUp && spec != nil {
-		summary := spec.Summary()
-		l.log.Info("fixed the feature spec", "fingerprint", summary.Fingerprint, "features", summary.Size, "fields", len(summary.Fields), "left_out", summary.LeftOut)
-	}
 }
 
 // test scores an even sample of the labeled records before they are learned.

@@ -19,14 +19,14 @@ import (
 func (d *Daemon) connect(ctx context.Context) (cluster *broker.Cluster, err error) {
 	waiting := func(err error) { d.log.Warn("waiting for the broker", "brokers", d.config.Brokers, "error", err) }
 	err = broker.Retry(ctx, waiting, func() error {
-		for _, topic := range d.config.Inputs {
+		for _, topic := range d.config.AllInputs() {
 			if d.embedded != nil { // on a real cluster, a mistyped input should not appear
 				if err := d.client.Create(ctx, topic, 1, nil); err != nil {
 					return err
 				}
 			}
 		}
-		cluster, err = d.client.Describe(ctx, d.config.Inputs...)
+		cluster, err = d.client.Describe(ctx, d.config.AllInputs()...)
 		return err
 	})
 	if err != nil {
@@ -50,9 +50,23 @@ func (d *Daemon) connect(ctx context.Context) (cluster *broker.Cluster, err erro
 	if err != nil {
 		return nil, err
 	}
+	if d.rebuilding {
+		err = broker.Retry(ctx, waiting, func() error { return d.group.refound(ctx, cluster) })
+	}
+	if err == nil {
+		err = broker.Retry(ctx, waiting, func() error { return d.group.enter(ctx, cluster) })
+	}
+	if err == nil {
+		err = d.recognise(cluster) // a snapshot brings ids of its own
+	}
+	if err != nil {
+		return nil, err
+	}
+	d.output.restore(d.progress.Cursors)
+	d.entered.Store(true)
 	d.evictPredecessor(ctx)
 	d.connected.Store(true)
-	d.log.Info("connected", "input", d.config.Inputs, "output", d.config.Output, "group", d.config.GroupID())
+	d.log.Info("connected", "input", d.config.AllInputs(), "output", d.config.Output, "group", d.config.GroupID())
 	return cluster, nil
 }
 
@@ -62,10 +76,10 @@ func (d *Daemon) recognise(cluster *broker.Cluster) error {
 	defer d.mutex.Unlock()
 	known := &d.progress
 	if known.Cluster != "" && known.Cluster != cluster.ID {
-		return fmt.Errorf("data directory %s was learned from cluster %s, not %s: %s", d.config.DataDir, known.Cluster, cluster.ID, startAnew)
+		return fmt.Errorf("data directory %s was learned from cluster %s, not %s: give a new --data-dir", d.config.DataDir, known.Cluster, cluster.ID)
 	}
 	known.Cluster, d.missing = cluster.ID, nil
-	for _, name := range d.config.Inputs {
+	for _, name := range d.config.AllInputs() {
 		topic, exists := cluster.Topics[name]
 		switch id := known.Topics[name]; {
 		case !exists:
@@ -79,10 +93,8 @@ func (d *Daemon) recognise(cluster *broker.Cluster) error {
 	return nil
 }
 
-const startAnew = "give a new --data-dir, or move this one away, to learn again from the topics"
-
 func (d *Daemon) replaced(err error) error {
-	return fmt.Errorf("%w, so the offsets in %s no longer hold: %s", err, d.config.DataDir, startAnew)
+	return fmt.Errorf("%w, so the offsets in %s no longer hold: %s", err, d.config.DataDir, rebuildRemedy)
 }
 
 // memberName is the same for each process on this host and data directory.
@@ -112,7 +124,7 @@ func (d *Daemon) follow(ctx context.Context, cluster *broker.Cluster) error {
 				return err
 			}
 			sizes := d.track(cluster, round%10 == 0)
-			if !maps.Equal(sizes, joined) { // joining anew shares out new topics and partitions
+			if sizes != nil && !maps.Equal(sizes, joined) { // joining anew shares out new topics and partitions
 				leave()
 				joined, leave = sizes, d.join(ctx, slices.Sorted(maps.Keys(sizes)))
 			}
@@ -120,10 +132,11 @@ func (d *Daemon) follow(ctx context.Context, cluster *broker.Cluster) error {
 		select {
 		case <-ctx.Done():
 			return nil
+		case <-d.caughtUp:
 		case <-time.After(time.Second):
 		}
 		var err error
-		cluster, err = d.client.Describe(ctx, d.config.Inputs...)
+		cluster, err = d.client.Describe(ctx, d.config.AllInputs()...)
 		if ctx.Err() == nil && d.connected.Swap(err == nil) != (err == nil) {
 			if err != nil {
 				d.log.Warn("waiting for the broker", "brokers", d.config.Brokers, "error", err)
@@ -134,20 +147,38 @@ func (d *Daemon) follow(ctx context.Context, cluster *broker.Cluster) error {
 	}
 }
 
-// track hands the partitions to the consumer, and returns their number in each topic.
+// track hands the partitions to the consumer. It returns their number in each topic, or nil if it is too early
+// to join the group.
 func (d *Daemon) track(cluster *broker.Cluster, remind bool) map[string]int {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	if len(d.missing) > 0 && remind {
 		d.log.Warn("waiting for input topics that do not exist yet: create them, or check --input", "topics", d.missing)
 	}
-	d.consumer.Track(cluster.Topics, d.progress.learned)
+	d.topics = cluster.Topics
+	if d.consumer.Track(d.topics, d.startOf); d.progress.CatchingUp || d.rebuilding {
+		return nil
+	}
 	sizes := map[string]int{}
 	for name, topic := range cluster.Topics {
 		sizes[name] = len(topic.Leaders)
 	}
 	return sizes
 }
+
+// startOf says whether this replica reads a partition, and from where. The caller holds the mutex.
+func (d *Daemon) startOf(p broker.Partition) (offset int64, wanted bool) {
+	answered, owned := d.answering[p]
+	if !d.teaches(p.Topic) {
+		return answered, owned
+	}
+	if offset = d.progress.learned[p]; owned {
+		offset = min(offset, answered)
+	}
+	return offset, true
+}
+
+func (d *Daemon) teaches(topic string) bool { return !slices.Contains(d.config.QueryInputs, topic) }
 
 func (d *Daemon) join(ctx context.Context, topics []string) (leave func()) {
 	ctx, cancel := context.WithCancel(ctx)
@@ -173,6 +204,7 @@ func (d *Daemon) join(ctx context.Context, topics []string) (leave func()) {
 func (d *Daemon) assign(committed broker.Offsets) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
+	defer func() { d.consumer.Track(d.topics, d.startOf) }()
 	if d.answering = committed; committed == nil {
 		return
 	}
@@ -185,5 +217,5 @@ func (d *Daemon) assign(committed broker.Offsets) {
 	}
 	d.output.resume(d.answering)
 	d.log.Info("answering", "partitions", len(d.answering))
-	d.nudge()
+	d.wakeLoop()
 }

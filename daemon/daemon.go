@@ -2,11 +2,13 @@
 //
 // Each partition has two cursors. The learning cursor is saved with the model in one transaction, so each
 // labeled record counts exactly once. The answering cursor moves once the broker has acknowledged the
-// predictions, so each query is answered at least once. One goroutine takes batches from the consumer and
-// drives the classifier; writing, committing, checkpointing and fitting run beside it.
+// predictions, so each query is answered at least once. Every replica learns from all partitions, and answers
+// its own. One goroutine takes batches from the consumer and drives the classifier; writing, committing,
+// checkpointing, fitting and sharing run beside it.
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,29 +20,50 @@ import (
 
 	"github.com/sketchd/sketchd/cascade"
 	"github.com/sketchd/sketchd/config"
+	"github.com/sketchd/sketchd/features"
+	"github.com/sketchd/sketchd/internal/board"
 	"github.com/sketchd/sketchd/internal/broker"
 	"github.com/sketchd/sketchd/record"
+	"github.com/sketchd/sketchd/site"
 	"github.com/sketchd/sketchd/store"
 )
 
 // shutdownTime is how long a stop waits for the broker to take the last predictions.
 const shutdownTime = 8 * time.Second
 
+type rejection = cascade.Rejection
+
 // Daemon is one replica.
 type Daemon struct {
-	config   *config.Config
-	log      *slog.Logger
-	store    *store.Store
-	embedded *broker.Embedded
-	client   *broker.Client
-	web      *web
-	metrics  *metrics
-	output   *output
+	config     *config.Config
+	log        *slog.Logger
+	offline    bool // it serves one command, and never connects
+	rebuilding bool
+	force      bool
 
-	connected atomic.Bool
-	wake      chan struct{}
+	store      *store.Store
+	embedded   *broker.Embedded
+	client     *broker.Client
+	siteClient *broker.Client
+	web        *web
+	metrics    *metrics
+	output     *output
+	group      *group
 
-	// mutex guards what follows. It is never held while waiting for Kafka or the disk.
+	failed           context.Context
+	fail             context.CancelCauseFunc
+	connected        atomic.Bool
+	entered          atomic.Bool
+	wake             chan struct{} // of the loop
+	caughtUp         chan struct{}
+	checkpointWanted chan chan struct{}
+	lastSaved        atomic.Pointer[snapshotAbout]
+
+	// sitesMutex guards the folder, and is taken before mutex.
+	sitesMutex sync.Mutex
+	sites      *site.Folder
+
+	// mutex guards what follows. Once the loop runs, it is never held while waiting for Kafka or the disk.
 	mutex         sync.Mutex
 	classifier    *cascade.Classifier
 	progress      progress
@@ -48,32 +71,40 @@ type Daemon struct {
 	consumer      *broker.Consumer
 	// answering holds the next offset to answer in each partition that this replica owns. It is nil
 	// between two generations of the group.
-	answering broker.Offsets
-	missing   []string // input topics that do not exist yet
-	late      []cascade.Rejection
-	advice    adviser
-	live      liveAccuracy
+	answering   broker.Offsets
+	topics      map[string]broker.Topic // the inputs that exist
+	missing     []string                // the inputs that do not
+	late        []rejection             // wait for their dead letters
+	siteHeaders []site.Header
+	advice      adviser
+	live        liveAccuracy
+	// Specs that the group may be asked to take: one from warm-up, and one from another site.
+	inferred, offered *features.Spec
+	specWanted        bool
+	specErr           error
 }
 
 // New opens the data directory, the HTTP listener and any embedded broker. It does not wait for Kafka.
-func New(c *config.Config, log *slog.Logger) (*Daemon, error) {
+func New(c *config.Config, log *slog.Logger) (*Daemon, error) { return open(c, log, false) }
+
+func open(c *config.Config, log *slog.Logger, rebuilding bool) (*Daemon, error) {
 	if err := c.CheckDaemon(); err != nil {
 		return nil, err
 	}
-	d := &Daemon{config: c, log: log, wake: make(chan struct{}, 1)}
-	if err := d.open(); err != nil {
+	d := &Daemon{
+		config: c, log: log, rebuilding: rebuilding,
+		wake: make(chan struct{}, 1), caughtUp: make(chan struct{}, 1), checkpointWanted: make(chan chan struct{}),
+	}
+	d.failed, d.fail = context.WithCancelCause(context.Background())
+	if err := d.openAll(); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
 	return d, nil
 }
 
-func (d *Daemon) open() (err error) {
-	var contents store.Contents
-	if d.store, contents, err = store.Open(d.config.DataDir); err != nil {
+func (d *Daemon) openAll() (err error) {
+	if err := d.openStore(false); err != nil {
 		return err
-	}
-	if err := d.restore(contents); err != nil {
-		return fmt.Errorf("data directory %s: %w", d.config.DataDir, err)
 	}
 	addresses := d.config.Brokers
 	if d.config.EmbeddedBroker != "" {
@@ -86,6 +117,12 @@ func (d *Daemon) open() (err error) {
 	if d.client, err = broker.New(addresses, d.config.Kafka); err != nil {
 		return err
 	}
+	if d.siteClient = d.client; len(d.config.Site.Brokers) > 0 {
+		if d.siteClient, err = broker.New(d.config.Site.Brokers, d.config.Site.Kafka); err != nil {
+			return fmt.Errorf("site: %w", err)
+		}
+	}
+	d.group = &group{Daemon: d, board: board.New(d.client, d.config.StateTopic()), nudge: make(chan struct{}, 1), seen: map[string]bool{}}
 	d.metrics = newMetrics(d)
 	d.output = newOutput(d)
 	d.web, err = startWeb(d)
@@ -103,8 +140,10 @@ func (d *Daemon) Close() error {
 	if d.web != nil {
 		d.web.close()
 	}
-	if d.client != nil {
-		d.client.Close()
+	for _, client := range []*broker.Client{d.client, d.siteClient} {
+		if client != nil {
+			client.Close()
+		}
 	}
 	if d.embedded != nil {
 		d.embedded.Close()
@@ -112,58 +151,77 @@ func (d *Daemon) Close() error {
 	return d.store.Close()
 }
 
+// errDone ends a run without a fault.
+var errDone = errors.New("stopping")
+
 // Run learns and answers until stop ends. Then it writes the last predictions and a checkpoint, and returns nil.
 func (d *Daemon) Run(stop context.Context) error {
-	ctx, fail := context.WithCancelCause(stop)
-	defer fail(nil)
-	cluster, err := d.connect(ctx)
-	if err != nil {
-		return unlessStopped(stop, err)
+	defer context.AfterFunc(stop, func() { d.fail(errDone) })()
+	cluster, err := d.connect(d.failed)
+	if err == nil {
+		err = d.serve(d.failed, cluster)
 	}
-	// Writing and group membership outlive ctx, so that what was taken can be answered and committed.
-	afterwards, giveUp := context.WithCancel(context.WithoutCancel(ctx))
-	defer giveUp()
-	context.AfterFunc(ctx, func() { time.AfterFunc(shutdownTime, giveUp) })
-	var writer, trainer, member sync.WaitGroup
-	var writeErr error
-	writer.Go(func() { writeErr = d.output.run(afterwards, fail) })
-	d.mutex.Lock()
-	d.consumer = d.client.NewConsumer(ctx, d.log)
-	d.mutex.Unlock()
-	member.Go(func() { fail(d.follow(afterwards, cluster)) })
-
-	trainer.Go(func() { d.train(ctx) })
-
-	l := &loop{Daemon: d, fail: fail}
-	l.run(ctx)
-	close(d.output.parcels)
-	writer.Wait()
-	giveUp()
-	member.Wait()
-	trainer.Wait()
-	if l.checkpoints.Wait(); writeErr != nil {
-		d.log.Warn("stopping without a last checkpoint; the next start reads on from the one before", "error", writeErr)
-	} else if !l.saveFailed.Load() {
-		if err := d.save(d.takeCheckpoint()); err != nil {
-			return err
-		}
-	}
-	return unlessStopped(stop, context.Cause(ctx))
-}
-
-func unlessStopped(stop context.Context, err error) error {
-	if stop.Err() != nil && errors.Is(err, context.Cause(stop)) {
+	if errors.Is(err, errDone) {
 		return nil
 	}
 	return err
 }
 
-func (d *Daemon) nudge() {
+func (d *Daemon) serve(ctx context.Context, cluster *broker.Cluster) error {
+	// Writing and group membership outlive ctx, so that what was taken can be answered and committed.
+	afterwards, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer giveUp()
+	context.AfterFunc(ctx, func() { time.AfterFunc(shutdownTime, giveUp) })
+	membership, leave := context.WithCancel(afterwards)
+	defer leave()
+	d.mutex.Lock()
+	d.consumer = d.client.NewConsumer(ctx, d.log)
+	d.mutex.Unlock()
+
+	var writer, others sync.WaitGroup
+	var writeErr error
+	writer.Go(func() { writeErr = d.output.run(afterwards, d.fail) })
+	others.Go(func() { d.fail(cmp.Or(d.follow(membership, cluster), errDone)) })
+	others.Go(func() { d.fail(d.repeat(ctx, "the state topic", d.group.nudge, d.group.keep)) })
+	others.Go(func() { d.train(ctx) })
+	if topic := d.config.Site.Topic; topic != "" {
+		e := &exchange{Daemon: d, board: board.New(d.siteClient, topic), seen: map[string]bool{}}
+		others.Go(func() { d.fail(d.repeat(ctx, "the sketch topic", nil, e.keep)) })
+	}
+	l := &loop{Daemon: d}
+	l.run(ctx)
+
+	close(d.output.parcels)
+	writer.Wait()
+	led := d.leads() || d.rebuilding
+	leave()
+	others.Wait()
+	if l.checkpoints.Wait(); writeErr != nil {
+		d.log.Warn("stopping without a last checkpoint; the next start reads on from the one before", "error", writeErr)
+	} else if !l.saveFailed.Load() && len(d.late) == 0 {
+		d.mutex.Lock()
+		last := d.takeCheckpoint()
+		d.mutex.Unlock()
+		if err := d.save(last); err != nil {
+			return err
+		}
+	}
+	if led && errors.Is(context.Cause(ctx), errDone) {
+		if err := d.group.saveSnapshot(afterwards, true); err != nil {
+			d.log.Warn("stopping without a last snapshot", "error", err)
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func signal(c chan<- struct{}) {
 	select {
-	case d.wake <- struct{}{}:
+	case c <- struct{}{}:
 	default:
 	}
 }
+
+func (d *Daemon) wakeLoop() { signal(d.wake) }
 
 func partitionOf(m *record.Message) broker.Partition {
 	return broker.Partition{Topic: m.Source.Topic, ID: m.Source.Partition}

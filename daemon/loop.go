@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sketchd/sketchd/cascade"
 	"github.com/sketchd/sketchd/internal/broker"
 )
 
@@ -21,9 +22,10 @@ const (
 // loop is the goroutine that drives the classifier.
 type loop struct {
 	*Daemon
-	fail context.CancelCauseFunc
 	batch
-	freshness freshness
+	freshness  freshness
+	targets    broker.Offsets // the ends to catch up with
+	warmUpFull time.Time
 
 	checkpoints    sync.WaitGroup
 	saving         atomic.Bool
@@ -65,33 +67,46 @@ func (l *loop) run(ctx context.Context) {
 
 func (l *loop) awaitAssignment(ctx context.Context) {
 	l.mutex.Lock()
+	defer l.mutex.Unlock()
 	l.classifier.StartFit()
-	l.mutex.Unlock()
-	select {
-	case <-ctx.Done():
-	case <-l.wake:
-	case <-time.After(firstAssignmentWait):
+	for start := time.Now(); l.answering == nil && !l.progress.CatchingUp && time.Since(start) < firstAssignmentWait && ctx.Err() == nil; {
+		l.mutex.Unlock()
+		pause(ctx, 5*time.Millisecond)
+		l.mutex.Lock()
 	}
 }
 
 func (l *loop) tick() {
-	l.mutex.Lock()
-	l.freshness.keep(l.classifier, l.backlog() > batchRecords)
-	l.advise()
-	l.mutex.Unlock()
-	if time.Since(l.lastCheckpoint) >= l.config.CheckpointInterval && l.saving.CompareAndSwap(false, true) {
-		l.lastCheckpoint = time.Now()
-		l.checkpoint()
+	if out := l.tickLocked(); out != nil {
+		l.output.parcels <- out
 	}
 }
 
-// checkpoint saves the present state once all that precedes it is written, since some dead letters
-// could not be written again.
-func (l *loop) checkpoint() {
-	changes := l.takeCheckpoint()
-	l.output.parcels <- &parcel{then: func() {
+func (l *loop) tickLocked() *parcel {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	l.freshness.keep(l.classifier, l.backlog() > batchRecords)
+	l.advise()
+	l.noteCatchingUp()
+	if len(l.late) > 0 || l.saving.Load() {
+		return nil
+	}
+	done := make(chan struct{})
+	select {
+	case done = <-l.checkpointWanted:
+	default:
+		if time.Since(l.lastCheckpoint) < l.config.CheckpointInterval {
+			return nil
+		}
+	}
+	l.saving.Store(true)
+	l.lastCheckpoint = time.Now()
+	// It is saved once all that precedes it is written, since some dead letters could not be written again.
+	c := l.takeCheckpoint()
+	return &parcel{then: func() {
 		l.checkpoints.Go(func() {
-			if err := l.save(changes); err != nil {
+			defer close(done)
+			if err := l.save(c); err != nil {
 				l.saveFailed.Store(true)
 				l.fail(err)
 				return
@@ -101,10 +116,59 @@ func (l *loop) checkpoint() {
 	}}
 }
 
+// noteCatchingUp ends catching up once each partition is learned to the end that it first showed.
+func (l *loop) noteCatchingUp() {
+	if !l.progress.CatchingUp || l.topics == nil {
+		return
+	}
+	l.targets = merged(l.consumer.Ends(), l.targets)
+	for name, topic := range l.topics {
+		for id := range topic.Leaders {
+			p := broker.Partition{Topic: name, ID: int32(id)}
+			if target, known := l.targets[p]; l.teaches(name) && (!known || l.progress.learned[p] < target) {
+				return
+			}
+		}
+	}
+	if l.rebuilding && l.classifier.WarmUpRoom() <= 0 || len(l.late) > 0 {
+		return // the spec is about to be fixed
+	}
+	l.progress.CatchingUp = false
+	if signal(l.caughtUp); l.rebuilding {
+		l.fail(errDone)
+	}
+}
+
+// room returns how many records the next batch may have. When warm-up is full, the loop waits a while for the
+// group to fix the spec, and then goes on within bounds.
+func (l *loop) room() int {
+	const patience = 5 * time.Second
+	room := l.classifier.WarmUpRoom()
+	if room > 0 {
+		l.warmUpFull = time.Time{}
+		return min(room, batchRecords)
+	}
+	if l.warmUpFull.IsZero() {
+		l.warmUpFull = time.Now()
+		signal(l.group.nudge)
+	}
+	if time.Since(l.warmUpFull) < patience {
+		return 0
+	}
+	return min(max(room+3*cascade.WarmUpRecords, 0), batchRecords)
+}
+
 // backlog returns the number of offsets that wait to be learned. The caller holds the mutex.
 func (d *Daemon) backlog() (offsets int64) {
 	for p, end := range d.consumer.Ends() {
-		offsets += max(end-d.progress.learned[p], 0)
+		offsets += d.unlearned(p, end)
 	}
 	return offsets
+}
+
+func (d *Daemon) unlearned(p broker.Partition, end int64) int64 {
+	if !d.teaches(p.Topic) {
+		return 0
+	}
+	return max(end-d.progress.learned[p], 0)
 }

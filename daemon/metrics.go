@@ -17,7 +17,8 @@ type metrics struct {
 	learned, escalated, deadLetters, skipped prometheus.Counter
 	predictions                              *prometheus.CounterVec
 	latency, checkpointSeconds               prometheus.Histogram
-	checkpointTime                           prometheus.Gauge
+	refusedSketches                          prometheus.Counter
+	checkpointTime, snapshotTime             prometheus.Gauge
 }
 
 var statuses = [...]cascade.Status{cascade.OK, cascade.NotReady, cascade.Rejected}
@@ -41,6 +42,8 @@ func newMetrics(d *Daemon) *metrics {
 		predictions:       factory.NewCounterVec(prometheus.CounterOpts{Name: "sketchd_predictions_total", Help: "Predictions made."}, []string{"status"}),
 		latency:           histogram("sketchd_answer_latency_seconds", "From a query's timestamp to its prediction's acknowledgement, for up to 16 queries a batch."),
 		checkpointSeconds: histogram("sketchd_checkpoint_duration_seconds", "Time to write a checkpoint."),
+		refusedSketches:   counter("sketchd_refused_sketches_total", "Sketches of other sites that were refused."),
+		snapshotTime:      factory.NewGauge(prometheus.GaugeOpts{Name: "sketchd_snapshot_timestamp_seconds", Help: "When this replica last published a snapshot."}),
 		checkpointTime:    factory.NewGauge(prometheus.GaugeOpts{Name: "sketchd_checkpoint_timestamp_seconds", Help: "When the last checkpoint was written."}),
 	}
 	m.countAnswers(nil)
@@ -93,6 +96,7 @@ func (d stateCollector) Collect(out chan<- prometheus.Metric) {
 	gauge("sketchd_labels", "Labeled records in the sketch.", float64(d.classifier.Labels()))
 	gauge("sketchd_model_labels", "Labeled records that the answering model covers.", float64(r.Model.Labels))
 	gauge("sketchd_classes", "Classes in the sketch.", float64(len(d.classifier.Classes())))
+	gauge("sketchd_sites", "Other sites in the sketch.", float64(len(d.siteHeaders)))
 	gauge("sketchd_references", "Records that the second stage holds.", float64(d.classifier.References()))
 	add(prometheus.CounterValue, "sketchd_lost_offsets_total", "Offsets that retention removed before they were read.", float64(r.LostOffsets), nil)
 	add(prometheus.CounterValue, "sketchd_unknown_fields_total", "Values in fields that the spec lacks.", float64(unknown), nil)

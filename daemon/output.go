@@ -106,10 +106,15 @@ func newOutput(d *Daemon) *output {
 		predictions: broker.Producer{Client: d.client, Topic: d.config.Output, Warn: warn, Shrink: shrinkPrediction},
 		deadLetters: broker.Producer{Client: d.client, Topic: d.config.DeadLetterTopic(), Warn: warn, Shrink: shrinkDeadLetter},
 	}
-	for _, cursor := range d.progress.Cursors {
-		o.answered[broker.Partition{Topic: cursor.Topic, ID: cursor.Partition}] = cursor.Answered
-	}
 	return o
+}
+
+func (o *output) restore(cursors []Cursor) {
+	answered := broker.Offsets{}
+	for _, cursor := range cursors {
+		answered[broker.Partition{Topic: cursor.Topic, ID: cursor.Partition}] = cursor.Answered
+	}
+	o.resume(answered)
 }
 
 func (o *output) newParcel() (p *parcel) {

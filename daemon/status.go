@@ -1,16 +1,11 @@
 package daemon
 
 import (
-	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-
 	"github.com/sketchd/sketchd/cascade"
 	"github.com/sketchd/sketchd/features"
 	"github.com/sketchd/sketchd/internal/broker"
 	"github.com/sketchd/sketchd/internal/kernel"
-	"github.com/sketchd/sketchd/store"
+	"github.com/sketchd/sketchd/site"
 )
 
 // Status describes a data directory and, if it runs, its daemon.
@@ -25,8 +20,11 @@ type Status struct {
 	References int               `json:"references"`
 	Cluster    string            `json:"cluster"`
 	Group      string            `json:"group"`
-	Settings   map[string]string `json:"settings"`
-	Cursors    []Cursor          `json:"cursors"`
+	// Site is this site's id, and Sites are the others that it has merged.
+	Site     string            `json:"site"`
+	Sites    []site.Header     `json:"sites"`
+	Settings map[string]string `json:"settings"`
+	Cursors  []Cursor          `json:"cursors"`
 	*Running
 }
 
@@ -44,24 +42,21 @@ type Running struct {
 	UnknownFields map[string]int64 `json:"unknown_fields"`
 }
 
-func statusOf(classifier *cascade.Classifier, p *progress) *Status {
-	s := &Status{
-		Kind: "data directory", Spec: classifier.Spec().Summary(), Labels: classifier.Labels(), Classes: classifier.Classes(),
-		References: classifier.References(), Cluster: p.Cluster, Group: p.Group, Settings: p.Settings, Cursors: p.Cursors,
-	}
-	if digest := classifier.Digest(); digest != "" {
-		s.Digest = &digest
-	}
-	s.WarmUp, _ = classifier.WarmUp()
-	return s
-}
-
 // Status describes the daemon.
 func (d *Daemon) Status() *Status {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	s := statusOf(d.classifier, &d.progress)
-	s.Cursors, s.Running = cursorsOf(d.progress.learned, d.output.acknowledged()), d.running()
+	c, p := d.classifier, &d.progress
+	s := &Status{
+		Kind: "data directory", Spec: c.Spec().Summary(), Labels: c.Labels(), Classes: c.Classes(), References: c.References(),
+		Cluster: p.Cluster, Group: p.Group, Site: p.Site, Sites: d.siteHeaders, Settings: p.Settings, Cursors: d.cursors(),
+	}
+	if digest := c.Digest(); digest != "" {
+		s.Digest = &digest
+	}
+	if s.WarmUp, _ = c.WarmUp(); !d.offline {
+		s.Running = d.running()
+	}
 	return s
 }
 
@@ -92,7 +87,7 @@ func (d *Daemon) eachLag(use func(p broker.Partition, learn, answer int64)) {
 		if _, owned := d.answering[p]; !owned && d.answering != nil {
 			answer = 0
 		}
-		use(p, max(end-d.progress.learned[p], 0), answer)
+		use(p, d.unlearned(p, end), answer)
 	}
 }
 
@@ -100,35 +95,11 @@ func (d *Daemon) eachLag(use func(p broker.Partition, learn, answer int64)) {
 func (d *Daemon) waitingFor() string {
 	switch {
 	case !d.connected.Load():
-		return "the broker or the output topics"
-	case d.answering == nil && len(d.missing) < len(d.config.Inputs):
+		return "the broker or its own topics"
+	case d.progress.CatchingUp:
+		return "the records that it has yet to learn"
+	case d.answering == nil && len(d.missing) < len(d.config.AllInputs()):
 		return "the consumer group"
 	}
 	return ""
-}
-
-// Inspect describes a data directory. If a daemon holds it, that one is asked.
-func Inspect(ctx context.Context, folder string) (*Status, error) {
-	if response, err := controlRequest(ctx, folder, "/v1/status"); err == nil {
-		defer response.Body.Close()
-		status := new(Status)
-		return status, json.NewDecoder(response.Body).Decode(status)
-	}
-	contents, err := store.Read(folder)
-	if errors.Is(err, store.ErrLocked) {
-		return nil, fmt.Errorf("data directory %s is locked by a running sketchd: ask that one's /v1/status, or stop it", folder)
-	} else if err != nil {
-		return nil, err
-	}
-	p, err := readProgress(contents)
-	if err != nil {
-		return nil, err
-	}
-	options := cascade.DefaultOptions()
-	options.LabelField = p.Settings["label.field"]
-	classifier, _, err := restoreClassifier(options, contents)
-	if err != nil {
-		return nil, fmt.Errorf("data directory %s: %w", folder, err)
-	}
-	return statusOf(classifier, &p), nil
 }

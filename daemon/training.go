@@ -1,9 +1,13 @@
 package daemon
 
 import (
+	"bytes"
 	"context"
+	"fmt"
 	"runtime"
 	"time"
+
+	"github.com/sketchd/sketchd/npclv/latent"
 )
 
 // A round of training has so many steps. A better model costs a fit, so rounds are not short.
@@ -19,6 +23,9 @@ func (d *Daemon) train(ctx context.Context) {
 		pause(ctx, time.Duration(rest*float64(time.Since(start))))
 	}
 	for pause(ctx, time.Second) {
+		if !d.leads() {
+			continue
+		}
 		d.mutex.Lock()
 		round, err := d.classifier.BeginTraining()
 		d.mutex.Unlock()
@@ -48,4 +55,45 @@ func pause(ctx context.Context, d time.Duration) bool {
 	case <-ctx.Done():
 		return false
 	}
+}
+
+// shareLatent hands the latent-variable model from the replica that trains it to the others.
+func (g *group) shareLatent(ctx context.Context, generation int64) error {
+	kind := fmt.Sprint("latent/", generation)
+	if blobs := g.board.Blobs(kind + "/"); len(blobs) > 0 && blobs[0].Key != g.latentKey && g.config.LatentFile == "" {
+		encoded, err := g.board.Load(ctx, blobs[0], maxSnapshotBytes)
+		if err != nil {
+			return err
+		}
+		g.latentKey = blobs[0].Key
+		if err := g.takeLatent(encoded); err != nil {
+			return err
+		}
+	}
+	g.mutex.Lock()
+	model := g.classifier.LatentModel()
+	g.mutex.Unlock()
+	if model == g.latent || g.config.LatentFile != "" || !g.leads() {
+		return nil
+	}
+	g.latent = model
+	return g.board.Publish(ctx, kind, nil, model.Append(nil))
+}
+
+func (g *group) takeLatent(encoded []byte) error {
+	model, _, err := latent.Decode(encoded)
+	if err != nil {
+		return err
+	}
+	leads := g.leads()
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	if own := g.classifier.LatentModel(); own != nil && bytes.Equal(own.Append(nil), encoded) {
+		g.latent = own
+		return nil
+	} else if own != nil && leads {
+		return nil // it has trained on since
+	}
+	g.latent = model
+	return g.classifier.UseLatent(model)
 }

@@ -41,7 +41,7 @@ type Header struct {
 func NewID() string { return rand.Text() }
 
 var (
-	namePattern   = regexp.MustCompile(`^[\pL\pN][\pL\pN\pM._ -]{0,199}$`)
+	namePattern   = regexp.MustCompile(`^[\pL\pN][\pL\pN\pM._-]{0,199}$`)
 	idPattern     = regexp.MustCompile(`^[A-Z2-7]{26}$`)
 	digestPattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
 )
@@ -49,7 +49,7 @@ var (
 // CheckName reports a name that a site cannot have.
 func CheckName(name string) error {
 	if !namePattern.MatchString(name) {
-		return fmt.Errorf("%q cannot name a site: use up to 200 letters, digits, spaces, dots, dashes and underscores", name)
+		return fmt.Errorf("%q cannot name a site: use up to 200 letters, digits, dots, dashes and underscores", name)
 	}
 	return nil
 }

@@ -54,6 +54,11 @@ func (s *Sketch) EncodedSize() int {
 	return size
 }
 
+// MaxEncodedSize returns the most that EncodedSize can be for vectors of that size.
+func MaxEncodedSize(size int) int {
+	return 8*(2+MaxClasses*(2+size)+size*(size+1)/2) + MaxClasses*maxLabelBytes
+}
+
 // Digest returns the SHA-256 of the encoding, in hexadecimal.
 func (s *Sketch) Digest() string {
 	hash := sha256.New()

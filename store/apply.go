@@ -9,11 +9,22 @@ import (
 )
 
 // Apply makes the changes durable in one transaction. It may append to their values.
-func (s *Store) Apply(changes Contents) error {
+func (s *Store) Apply(changes Contents) error { return s.write(changes, false) }
+
+// Replace is Apply to an emptied store, in the same transaction.
+func (s *Store) Replace(contents Contents) error { return s.write(contents, true) }
+
+func (s *Store) write(changes Contents, anew bool) error {
 	return s.guard(func() error {
 		return s.db.Update(func(tx *bbolt.Tx) error {
 			manifest := tx.Bucket(manifestBucket)
 			sum := lastNumber(manifest.Get(sumKey))
+			if anew {
+				if err := empty(tx); err != nil {
+					return err
+				}
+				sum = 0
+			}
 			for name, section := range changes {
 				change, err := applySection(tx, name, section)
 				if err != nil {
@@ -52,4 +63,18 @@ func applySection(tx *bbolt.Tx, name string, section map[string][]byte) (change 
 		}
 	}
 	return change, nil
+}
+
+func empty(tx *bbolt.Tx) error {
+	var names []string
+	err := tx.ForEach(func(name []byte, _ *bbolt.Bucket) error {
+		names = append(names, string(name))
+		return nil
+	})
+	for _, name := range names {
+		if name != string(manifestBucket) {
+			err = errors.Join(err, tx.DeleteBucket([]byte(name)))
+		}
+	}
+	return err
 }

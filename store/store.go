@@ -37,7 +37,7 @@ type Contents = map[string]map[string][]byte
 // The ways in which a data directory cannot be used.
 var (
 	ErrLocked  = errors.New("another sketchd is using it: stop that one, or give this one its own --data-dir")
-	ErrDamaged = errors.New("it is damaged: restore it from a backup, or move it away to learn again from the topics")
+	ErrDamaged = errors.New("it is damaged: move it away to start again from the group's snapshot and topics, or from a backup")
 	ErrFull    = errors.New("its disk is full: free some space and start again; the last checkpoint is intact")
 	ErrNewer   = errors.New("a newer sketchd wrote it: use that one")
 )
@@ -66,14 +66,23 @@ func Open(folder string) (s *Store, contents Contents, err error) {
 	return s, contents, s.closeOn(err)
 }
 
-// Read returns what a data directory holds, and changes nothing.
-func Read(folder string) (contents Contents, err error) {
-	s := &Store{folder: folder}
+// OpenReadOnly is Open for a data directory that exists, and that is not to be changed.
+func OpenReadOnly(folder string) (s *Store, contents Contents, err error) {
+	s = &Store{folder: folder}
 	err = s.guard(func() error {
 		contents, err = s.open(filepath.Join(folder, FileName), true)
 		return err
 	})
-	return contents, errors.Join(err, s.Close())
+	return s, contents, s.closeOn(err)
+}
+
+// Contents returns what the store holds now.
+func (s *Store) Contents() (contents Contents, err error) {
+	err = s.guard(func() error {
+		contents, err = s.view()
+		return err
+	})
+	return contents, err
 }
 
 // create makes the file under another name, so that one under this name is always whole.
@@ -118,6 +127,10 @@ func (s *Store) open(path string, readOnly bool) (contents Contents, err error) 
 		}
 		return nil, fmt.Errorf("%w (%w)", ErrDamaged, err)
 	}
+	return s.view()
+}
+
+func (s *Store) view() (contents Contents, err error) {
 	err = s.db.View(func(tx *bbolt.Tx) error {
 		contents, err = readAll(tx)
 		return err

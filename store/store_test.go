@@ -54,7 +54,7 @@ func fill(t *testing.T, folder string, rng *rand.Rand) (history []Contents) {
 func TestDamageIsNoticedOrHarmless(t *testing.T) {
 	folder, rng := t.TempDir(), rand.New(rand.NewPCG(1, 1))
 	history := fill(t, folder, rng)
-	if got, err := Read(folder); err != nil || !reflect.DeepEqual(got, history[len(history)-1]) {
+	if got, err := read(folder); err != nil || !reflect.DeepEqual(got, history[len(history)-1]) {
 		t.Fatalf("it does not hold what was written: %v", err)
 	}
 	whole, err := os.ReadFile(filepath.Join(folder, FileName))
@@ -89,7 +89,7 @@ func TestLockedAndNewer(t *testing.T) {
 	folder := filepath.Join(t.TempDir(), "new")
 	s, _, err := Open(folder)
 	check(t, err)
-	if _, err := Read(folder); !errors.Is(err, ErrLocked) {
+	if _, err := read(folder); !errors.Is(err, ErrLocked) {
 		t.Errorf("while open: %v", err)
 	}
 	if info, err := os.Stat(folder); err != nil || info.Mode().Perm() != 0o700 {
@@ -102,4 +102,24 @@ func TestLockedAndNewer(t *testing.T) {
 	if _, _, err := Open(folder); !errors.Is(err, ErrNewer) {
 		t.Errorf("a later format: %v", err)
 	}
+}
+
+func read(folder string) (Contents, error) {
+	s, contents, err := OpenReadOnly(folder)
+	return contents, errors.Join(err, s.Close())
+}
+
+func FuzzSnapshot(f *testing.F) {
+	snapshot := Encode(Contents{"a": {"k": []byte("v"), "l": {}}, "b": {"k": {1}}})
+	body, _ := snapshotFormat.Open(snapshot)
+	f.Add(body)
+	f.Fuzz(func(t *testing.T, body []byte) {
+		contents, err := Decode(snapshotFormat.Seal(body))
+		if err != nil {
+			return
+		}
+		if again, err := Decode(Encode(contents)); err != nil || !reflect.DeepEqual(again, contents) {
+			t.Fatalf("it does not survive its encoding: %v", err)
+		}
+	})
 }

@@ -11,7 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sketchd/sketchd/daemon"
 	"github.com/sketchd/sketchd/features"
+	"github.com/sketchd/sketchd/site"
+	"github.com/sketchd/sketchd/sketch"
 )
 
 // printRows prints names and values in aligned columns.
@@ -57,4 +60,48 @@ func printSpec(cmd *cobra.Command, spec *features.Spec, asJSON bool) error {
 		return printJSON(cmd, map[string]any{"kind": "spec", "digest": nil, "classes": map[string]int64{}, "spec": spec.Summary()})
 	}
 	return printRows(cmd.OutOrStdout(), specRows(spec.Summary()))
+}
+
+func siteRows(sites []site.Header) (rows [][2]string) {
+	for _, h := range sites {
+		signer := "not signed"
+		if h.Key != nil {
+			signer = "signed by " + site.KeyText(h.Key)
+		}
+		rows = append(rows, [2]string{"  " + h.Name, fmt.Sprintf("%d labels, id %s, %s", h.Labels, h.ID, signer)})
+	}
+	return append([][2]string{{"sites", strconv.Itoa(len(sites))}}, rows...)
+}
+
+func printSketch(cmd *cobra.Command, set *site.Set, total *sketch.Sketch, asJSON bool) error {
+	if asJSON {
+		return printJSON(cmd, map[string]any{
+			"kind": "sketch", "digest": total.Digest(), "labels": total.Count(), "classes": total.Counts(), "spec": set.Spec.Summary(), "sites": set.Headers(),
+		})
+	}
+	sums := [][2]string{{"digest", total.Digest()}, {"labels", strconv.FormatInt(total.Count(), 10)}}
+	return printRows(cmd.OutOrStdout(), slices.Concat(specRows(set.Spec.Summary()), siteRows(set.Headers()), sums, classRows(total.Counts())))
+}
+
+func printStatus(cmd *cobra.Command, s *daemon.Status, asJSON bool) error {
+	if asJSON {
+		return printJSON(cmd, s)
+	}
+	rows := [][2]string{{"cluster", s.Cluster}, {"group", s.Group}, {"site id", s.Site}, {"label field", printable(s.Settings["label.field"])}}
+	for _, c := range s.Cursors {
+		rows = append(rows, [2]string{fmt.Sprintf("  %s/%d", c.Topic, c.Partition), fmt.Sprintf("learned to %d, answered to %d", c.Learned, c.Answered)})
+	}
+	if s.Spec == nil {
+		rows = append(rows, [2]string{"spec", fmt.Sprintf("not fixed yet: %d records of warm-up", s.WarmUp)})
+	} else {
+		rows = append(append(rows, specRows(s.Spec)...), [2]string{"digest", *s.Digest})
+	}
+	if len(s.Sites) > 0 {
+		rows = append(rows, siteRows(s.Sites)...)
+	}
+	rows = append(rows, [2]string{"labels", strconv.FormatInt(s.Labels, 10)}, [2]string{"references", strconv.Itoa(s.References)})
+	if s.Running != nil && s.Live != nil {
+		rows = append(rows, [2]string{"live accuracy", percent(s.Live.Accuracy)})
+	}
+	return printRows(cmd.OutOrStdout(), append(rows, classRows(s.Classes)...))
 }

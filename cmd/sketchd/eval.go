@@ -19,10 +19,10 @@ import (
 
 // evaluation is one run of eval.
 type evaluation struct {
-	train, unlabeled, test, stream []string
-	predictionsFile                string
-	shots, latentSteps             int
-	seed                           uint64
+	train, unlabeled, test, stream, sketches []string
+	predictionsFile                          string
+	shots, latentSteps                       int
+	seed                                     uint64
 
 	fileReader
 	classifier  *cascade.Classifier
@@ -42,19 +42,20 @@ func newEval() *cobra.Command {
 	flags.StringArrayVar(&e.unlabeled, "unlabeled", nil, "`file` of further records, whose labels are hidden")
 	flags.StringArrayVar(&e.test, "test", nil, "`file` to score on")
 	flags.StringArrayVar(&e.stream, "stream", nil, "`file` whose records are each scored, then learned")
+	flags.StringArrayVar(&e.sketches, "sketch", nil, "sketch `file` to start from")
 	flags.StringVar(&e.predictionsFile, "predictions", "", "`file` to write one prediction a line to")
 	flags.IntVar(&e.shots, "shots", 0, "keep `N` training labels a class, and hide the rest")
 	flags.Uint64Var(&e.seed, "seed", 0, "`seed` that chooses the labels for --shots")
 	addSettingFlags(cmd, "spec")
 	cmd.MarkFlagsMutuallyExclusive("test", "stream")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if len(e.stream) == 0 && (len(e.train) == 0 || len(e.test) == 0) {
-			return errors.New("give --train FILE and --test FILE, or --stream FILE")
+		if len(e.stream) == 0 && (len(e.train)+len(e.sketches) == 0 || len(e.test) == 0) {
+			return errors.New("give --train FILE or --sketch FILE, and --test FILE, or --stream FILE")
 		}
 		if e.shots < 0 || flags.Changed("shots") && e.shots == 0 {
 			return errors.New("--shots must be at least 1")
 		}
-		if err := checkFiles(slices.Concat(e.train, e.unlabeled, e.test, e.stream)); err != nil {
+		if err := checkFiles(slices.Concat(e.train, e.unlabeled, e.test, e.stream, e.sketches), e.predictionsFile); err != nil {
 			return err
 		}
 		c, log, err := loadConfig(cmd)
@@ -62,7 +63,7 @@ func newEval() *cobra.Command {
 			return err
 		}
 		e.fileReader, e.latentSteps = fileReader{labelField: c.Classifier.LabelField, log: log}, c.LatentSteps
-		if e.classifier, err = cascade.New(c.Classifier); err != nil {
+		if e.classifier, err = newClassifier(c.Classifier, e.sketches); err != nil {
 			return err
 		}
 		if err := e.runAndWrite(cmd.Context()); err != nil {
@@ -76,13 +77,6 @@ func newEval() *cobra.Command {
 func (e *evaluation) runAndWrite(ctx context.Context) error {
 	if e.predictionsFile == "" {
 		return e.run(ctx)
-	}
-	if existing, err := os.Stat(e.predictionsFile); err == nil {
-		for _, path := range slices.Concat(e.train, e.unlabeled, e.test, e.stream) {
-			if input, err := os.Stat(path); err == nil && os.SameFile(existing, input) {
-				return fmt.Errorf("--predictions would overwrite the input %s", path)
-			}
-		}
 	}
 	file, err := os.Create(e.predictionsFile)
 	if err != nil {

@@ -106,11 +106,14 @@ func (f *fileReader) reject(source record.Source, cause error) {
 	}
 }
 
-// checkFiles finds a mistyped name before any work is done.
-func checkFiles(paths []string) error {
+// checkFiles finds, before any work is done, a mistyped name and an output that would replace an input.
+func checkFiles(paths []string, out string) error {
+	existing, _ := os.Stat(out)
 	for _, path := range paths {
-		if _, err := os.Stat(path); err != nil && path != "-" {
+		if info, err := os.Stat(path); err != nil && path != "-" {
 			return fmt.Errorf("%s: %w", path, errors.Unwrap(err))
+		} else if os.SameFile(existing, info) {
+			return fmt.Errorf("the output would replace the input %s", path)
 		}
 	}
 	return nil

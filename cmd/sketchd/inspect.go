@@ -1,74 +1,87 @@
 package main
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
+	"io"
+	"log/slog"
 	"os"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sketchd/sketchd/cascade"
+	"github.com/sketchd/sketchd/config"
 	"github.com/sketchd/sketchd/daemon"
 	"github.com/sketchd/sketchd/features"
+	"github.com/sketchd/sketchd/site"
 )
 
 func newInspect() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "inspect PATH",
-		Short: "Describe a data directory or a feature spec",
+		Short: "Describe a data directory, a sketch file or a feature spec",
 		Args:  cobra.ExactArgs(1),
 	}
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		info, err := os.Stat(paths[0])
-		if err != nil {
-			return err
-		}
-		if !info.IsDir() {
+		if info, err := os.Stat(paths[0]); err != nil || !info.IsDir() {
 			return inspectFile(cmd, paths[0], *asJSON)
 		}
-		status, err := daemon.Inspect(cmd.Context(), paths[0])
+		c, log, err := loadConfig(cmd)
 		if err != nil {
 			return err
 		}
-		if *asJSON {
-			return printJSON(cmd, status)
-		}
-		return printRows(cmd.OutOrStdout(), statusRows(status))
+		c.DataDir = paths[0]
+		return inspectDirectory(cmd, c, log, *asJSON)
 	}
 	return cmd
 }
 
-func inspectFile(cmd *cobra.Command, path string, asJSON bool) error {
-	content, err := os.ReadFile(path)
+func inspectDirectory(cmd *cobra.Command, c *config.Config, log *slog.Logger, asJSON bool) error {
+	var out bytes.Buffer
+	var status daemon.Status
+	if err := daemon.Do(cmd.Context(), c, log, daemon.Request{Operation: daemon.Inspect, Out: &out}); err != nil {
+		return err
+	}
+	if err := json.Unmarshal(out.Bytes(), &status); err != nil {
+		return err
+	}
+	return printStatus(cmd, &status, asJSON)
+}
+
+func inspectSketch(cmd *cobra.Command, path string, asJSON bool) error {
+	set, err := site.Open(path)
 	if err != nil {
 		return err
 	}
+	total, err := set.Sum()
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return printSketch(cmd, set, total, asJSON)
+}
+
+func inspectFile(cmd *cobra.Command, path string, asJSON bool) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	const largestSpec = 64 << 20
+	content, err := io.ReadAll(io.LimitReader(file, largestSpec))
 	var spec *features.Spec
-	if cascade.LatentFile.Matches(content) {
+	switch {
+	case err != nil:
+	case site.IsFile(content):
+		return inspectSketch(cmd, path, asJSON)
+	case cascade.LatentFile.Matches(content):
 		spec, _, err = cascade.DecodeLatent(content)
-	} else {
+	default:
 		spec, err = features.DecodeSpec(content)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return printSpec(cmd, spec, asJSON)
-}
-
-func statusRows(s *daemon.Status) [][2]string {
-	rows := [][2]string{{"cluster", s.Cluster}, {"group", s.Group}, {"label field", printable(s.Settings["label.field"])}}
-	for _, c := range s.Cursors {
-		rows = append(rows, [2]string{fmt.Sprintf("  %s/%d", c.Topic, c.Partition), fmt.Sprintf("learned to %d, answered to %d", c.Learned, c.Answered)})
-	}
-	if s.Spec == nil {
-		rows = append(rows, [2]string{"spec", fmt.Sprintf("not fixed yet: %d records of warm-up", s.WarmUp)})
-	} else {
-		rows = append(append(rows, specRows(s.Spec)...), [2]string{"digest", *s.Digest})
-	}
-	rows = append(rows, [2]string{"labels", strconv.FormatInt(s.Labels, 10)}, [2]string{"references", strconv.Itoa(s.References)})
-	if s.Running != nil && s.Live != nil {
-		rows = append(rows, [2]string{"live accuracy", percent(s.Live.Accuracy)})
-	}
-	return append(rows, classRows(s.Classes)...)
 }

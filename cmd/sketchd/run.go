@@ -8,6 +8,8 @@ import (
 	"github.com/sketchd/sketchd/daemon"
 )
 
+var daemonSettings = []string{"brokers", "embedded_broker", "input", "query_input", "output", "group", "data_dir", "listen", "spec", "site.name"}
+
 func newRun() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "run",
@@ -26,6 +28,6 @@ func newRun() *cobra.Command {
 			return errors.Join(d.Run(cmd.Context()), d.Close())
 		},
 	}
-	addSettingFlags(cmd, "brokers", "embedded_broker", "input", "output", "group", "data_dir", "listen", "spec")
+	addSettingFlags(cmd, daemonSettings...)
 	return cmd
 }

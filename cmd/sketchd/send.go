@@ -31,7 +31,7 @@ func newSend() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(c.CheckBrokers(), config.CheckTopic(*topic), checkFiles(paths)); err != nil {
+		if err := errors.Join(c.CheckBrokers(), config.CheckTopic(*topic), checkFiles(paths, "")); err != nil {
 			return err
 		}
 		s, err := newSender(cmd.Context(), c, log, *topic)

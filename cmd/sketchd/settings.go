@@ -26,7 +26,9 @@ func addSettingFlags(cmd *cobra.Command, keys ...string) {
 	}
 }
 
-func flagName(s config.Setting) string { return strings.ReplaceAll(s.Key, "_", "-") }
+func flagName(s config.Setting) string {
+	return strings.ReplaceAll(strings.TrimSuffix(s.Key, ".name"), "_", "-")
+}
 
 // loadConfig reads the settings and makes the logger. The command's own defaults are given as variables.
 func loadConfig(cmd *cobra.Command, defaults ...string) (*config.Config, *slog.Logger, error) {

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sketchd/sketchd/cascade"
+	"github.com/sketchd/sketchd/internal/atomicfile"
 	"github.com/sketchd/sketchd/record"
 )
 
@@ -18,7 +19,7 @@ func newSpec() *cobra.Command {
 	out, asJSON := outFlag(cmd), addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		c, log, err := loadConfig(cmd)
-		if err != nil {
+		if err = errors.Join(err, checkFiles(paths, *out)); err != nil {
 			return err
 		}
 		c.Classifier.Spec = nil
@@ -39,7 +40,7 @@ func newSpec() *cobra.Command {
 		if _, err := classifier.FixSpec(); err != nil {
 			return err
 		}
-		if err := writeFile(*out, append(classifier.Spec().Encode(), '\n')); err != nil {
+		if err := atomicfile.WriteBytes(*out, append(classifier.Spec().Encode(), '\n')); err != nil {
 			return err
 		}
 		return printSpec(cmd, classifier.Spec(), *asJSON)

@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sketchd/sketchd/cascade"
+	"github.com/sketchd/sketchd/internal/atomicfile"
 	"github.com/sketchd/sketchd/record"
 )
 
@@ -24,7 +24,7 @@ func newTrain() *cobra.Command {
 	addSettingFlags(cmd, "spec")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		c, log, err := loadConfig(cmd)
-		if err != nil {
+		if err = errors.Join(err, checkFiles(paths, *out)); err != nil {
 			return err
 		}
 		c.Classifier.Latent.Train = cascade.Always
@@ -46,7 +46,7 @@ func newTrain() *cobra.Command {
 		if classifier.LatentModel() == nil {
 			return errors.New("there are too few records to train on: give at least 200 different ones")
 		}
-		if err := writeFile(*out, cascade.EncodeLatent(classifier.Spec(), classifier.LatentModel())); err != nil {
+		if err := atomicfile.WriteBytes(*out, cascade.EncodeLatent(classifier.Spec(), classifier.LatentModel())); err != nil {
 			return err
 		}
 		if *asJSON {
@@ -99,13 +99,4 @@ func trainLatent(ctx context.Context, classifier *cascade.Classifier, steps int,
 		classifier.EndTraining(round)
 	}
 	return result, ctx.Err()
-}
-
-// writeFile replaces a file whole or not at all, and keeps it private.
-func writeFile(path string, content []byte) error {
-	draft := path + ".new"
-	if err := os.WriteFile(draft, content, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(draft, path)
 }

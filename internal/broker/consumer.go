@@ -56,15 +56,23 @@ func (c *Client) NewConsumer(ctx context.Context, log *slog.Logger) *Consumer {
 // Wake receives when Take may have more to give.
 func (c *Consumer) Wake() <-chan struct{} { return c.wake }
 
-// Track notes the leaders of the topics' partitions, and starts those that are new at their offsets in start.
-func (c *Consumer) Track(topics map[string]Topic, start Offsets) {
+// Track reads the topics' partitions for which start gives an offset, and no others. The offset counts only for a
+// partition that was not being read. With a nil start, all are read from their first records.
+func (c *Consumer) Track(topics map[string]Topic, start func(Partition) (offset int64, wanted bool)) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	for name, topic := range topics {
 		for id, leader := range topic.Leaders {
-			key := Partition{name, int32(id)}
+			key, offset, wanted := Partition{name, int32(id)}, int64(0), true
+			if start != nil {
+				offset, wanted = start(key)
+			}
+			if !wanted {
+				delete(c.partitions, key)
+				continue
+			}
 			if c.partitions[key] == nil {
-				c.partitions[key] = &partition{Partition: key, next: start[key], end: -1, served: time.Now()}
+				c.partitions[key] = &partition{Partition: key, next: offset, end: -1, served: time.Now()}
 			}
 			c.partitions[key].leader = leader
 		}

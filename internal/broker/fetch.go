@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -72,23 +73,32 @@ func (p *partition) holds(bytes int) bool {
 	return bytes <= 0
 }
 
-func (c *Consumer) fetch(leader int32, claims []*claim, share int) {
+func newFetch(wait time.Duration) *kmsg.FetchRequest {
 	request := kmsg.NewPtrFetchRequest()
 	request.Version, request.IsolationLevel, request.MinBytes = fetchVersion, 1, 1
-	request.MaxWaitMillis, request.MaxBytes = int32(fetchWait.Milliseconds()), 4*fetchBytes
-	byPartition := map[Partition]*claim{}
+	request.MaxWaitMillis, request.MaxBytes = int32(wait.Milliseconds()), 4*fetchBytes
+	return request
+}
+
+func addToFetch(request *kmsg.FetchRequest, p Partition, offset int64, bytes int) {
+	part := kmsg.NewFetchRequestTopicPartition()
+	part.Partition, part.FetchOffset, part.PartitionMaxBytes = p.ID, offset, int32(bytes)
+	if n := len(request.Topics); n == 0 || request.Topics[n-1].Topic != p.Topic {
+		request.Topics = append(request.Topics, kmsg.FetchRequestTopic{Topic: p.Topic})
+	}
+	topic := &request.Topics[len(request.Topics)-1]
+	topic.Partitions = append(topic.Partitions, part)
+}
+
+func (c *Consumer) fetch(leader int32, claims []*claim, share int) {
+	request, byPartition := newFetch(fetchWait), map[Partition]*claim{}
 	c.mutex.Lock()
 	for _, cl := range claims {
 		if cl.end < 0 {
 			request.MaxWaitMillis = 0 // Take waits to hear whether it is idle
 		}
-		part := kmsg.NewFetchRequestTopicPartition()
-		part.Partition, part.FetchOffset, part.PartitionMaxBytes = cl.ID, cl.offset, int32(share)
-		if n := len(request.Topics); n == 0 || request.Topics[n-1].Topic != cl.Topic {
-			request.Topics = append(request.Topics, kmsg.FetchRequestTopic{Topic: cl.Topic})
-		}
-		topic := &request.Topics[len(request.Topics)-1]
-		topic.Partitions, byPartition[cl.Partition], cl.err = append(topic.Partitions, part), cl, kafka.UnknownTopicOrPartition
+		addToFetch(request, cl.Partition, cl.offset, share)
+		byPartition[cl.Partition], cl.err = cl, kafka.UnknownTopicOrPartition
 	}
 	c.mutex.Unlock()
 	response, err := c.client.request(c.ctx, leader, request)
@@ -105,20 +115,26 @@ func (c *Consumer) fetch(leader int32, claims []*claim, share int) {
 }
 
 func (c *Consumer) read(cl *claim, part *kmsg.FetchResponseTopicPartition, share int) {
-	switch cl.err = kafka.Error(part.ErrorCode); kafka.Error(part.ErrorCode) {
+	cl.fetched, cl.after, cl.last, cl.err = c.client.readPart(c.ctx, cl.Partition, cl.offset, part, 8*share)
+	if cl.err == nil && kafka.Error(part.ErrorCode) == kafka.OffsetOutOfRange {
+		c.countGap(cl)
+	}
+}
+
+// readPart returns the records in a partition's response, the offset to fetch next, and the partition's end.
+// From an offset before the log's start, it moves on to that.
+func (c *Client) readPart(ctx context.Context, p Partition, offset int64, part *kmsg.FetchResponseTopicPartition, ration int) (fetched []Fetched, next, end int64, err error) {
+	switch code := kafka.Error(part.ErrorCode); code {
 	case 0:
-		cl.last = part.LastStableOffset
-		cl.fetched, cl.after, cl.err = decode(cl.Partition, cl.offset, part, 8*share)
+		fetched, next, err = decode(p, offset, part, ration)
+		return fetched, next, part.LastStableOffset, err
 	case kafka.OffsetOutOfRange:
-		if cl.after, cl.last, cl.err = c.client.Bounds(c.ctx, cl.Partition); cl.err != nil {
-			return
+		if next, end, err = c.Bounds(ctx, p); err == nil && offset > end {
+			err = fmt.Errorf("%w: %s/%d ends at offset %d, but was read up to %d", ErrLogReplaced, p.Topic, p.ID, end, offset)
 		}
-		if cl.offset > cl.last {
-			cl.err = fmt.Errorf("%w: %s/%d ends at offset %d, but was read up to %d", ErrLogReplaced, cl.Topic, cl.ID, cl.last, cl.offset)
-		} else {
-			c.countGap(cl)
-		}
+		return nil, max(next, offset), end, err
 	default:
+		return nil, offset, 0, code
 	}
 }
 

@@ -101,7 +101,7 @@ func (p *Producer) send(ctx context.Context, partition int, messages []*record.M
 		}
 		err := Retry(ctx, warn, func() error {
 			failures++
-			return p.request(ctx, partition, messages[:n], now)
+			return p.Client.produce(ctx, Partition{p.Topic, int32(partition)}, messages[:n], now)
 		})
 		switch {
 		case err == nil:
@@ -125,9 +125,9 @@ func isTooLarge(err error) bool {
 	return errors.Is(err, kafka.MessageSizeTooLarge) || errors.Is(err, kafka.RecordListTooLarge)
 }
 
-func (p *Producer) request(ctx context.Context, partition int, messages []*record.Message, now time.Time) error {
-	response, err := p.Client.kafka.Produce(ctx, &kafka.ProduceRequest{
-		Topic: p.Topic, Partition: partition, RequiredAcks: kafka.RequireAll,
+func (c *Client) produce(ctx context.Context, p Partition, messages []*record.Message, now time.Time) error {
+	response, err := c.kafka.Produce(ctx, &kafka.ProduceRequest{
+		Topic: p.Topic, Partition: int(p.ID), RequiredAcks: kafka.RequireAll,
 		Records: &recordReader{messages: messages, record: kafka.Record{Time: now}},
 	})
 	if err == nil {

@@ -14,7 +14,8 @@ const maxResponseBytes = 256 << 20
 
 // exchange is a request and its response in franz-go's types, as a message for kafka-go's Transport.
 type exchange struct {
-	node     int32 // −1 for any broker
+	node     int32      // −1 for any broker
+	leaderOf *Partition // in place of node
 	request  kmsg.Request
 	response kmsg.Response
 }
@@ -25,8 +26,15 @@ func (e *exchange) ApiKey() protocol.ApiKey { return protocol.ApiKey(e.request.K
 
 func (e *exchange) Required(map[protocol.ApiKey]int16) bool { return true }
 
-func (e *exchange) Broker(protocol.Cluster) (protocol.Broker, error) {
-	return protocol.Broker{ID: e.node}, nil
+func (e *exchange) Broker(cluster protocol.Cluster) (protocol.Broker, error) {
+	if e.leaderOf == nil {
+		return protocol.Broker{ID: e.node}, nil
+	}
+	p, known := cluster.Topics[e.leaderOf.Topic].Partitions[e.leaderOf.ID]
+	if !known || p.Leader < 0 {
+		return protocol.Broker{}, protocol.NewErrNoLeader(e.leaderOf.Topic, e.leaderOf.ID)
+	}
+	return protocol.Broker{ID: p.Leader}, nil
 }
 
 func (e *exchange) RawExchange(connection io.ReadWriter) (protocol.Message, error) {
@@ -53,9 +61,12 @@ func (e *exchange) RawExchange(connection io.ReadWriter) (protocol.Message, erro
 }
 
 func (c *Client) request(ctx context.Context, node int32, request kmsg.Request) (kmsg.Response, error) {
+	return c.send(ctx, &exchange{node: node, request: request})
+}
+
+func (c *Client) send(ctx context.Context, e *exchange) (kmsg.Response, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	e := &exchange{node: node, request: request}
 	if _, err := c.transport.RoundTrip(ctx, c.kafka.Addr, e); err != nil {
 		return nil, err
 	}

@@ -39,6 +39,9 @@ func newTrainer(m *Model) *Trainer {
 	return &Trainer{live: m, first: make([]float32, n), second: make([]float32, n), average: slices.Clone(m.parameters)}
 }
 
+// Trainer returns a trainer that goes on from the model.
+func (m *Model) Trainer() *Trainer { return newTrainer(m.with(slices.Clone(m.parameters))) }
+
 // Architecture returns that of the model.
 func (t *Trainer) Architecture() Architecture { return t.live.Architecture }
 

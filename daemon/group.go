@@ -1,0 +1,248 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/sketchd/sketchd/features"
+	"github.com/sketchd/sketchd/internal/board"
+	"github.com/sketchd/sketchd/internal/broker"
+	"github.com/sketchd/sketchd/npclv/latent"
+	"github.com/sketchd/sketchd/site"
+)
+
+// group is what the replicas share through the state topic. One goroutine owns it.
+type group struct {
+	*Daemon
+	board *board.Board
+	nudge chan struct{}
+
+	lastSnapshot time.Time
+	agreed       string          // the key of the spec that is known to be ours
+	seen         map[string]bool // the imports that were looked at
+	latentKey    string          // the last latent-variable model that was looked at
+	latent       *latent.Model   // the one that the topic has
+}
+
+// founding says who a group is. Of the greatest generation, the oldest note counts.
+type founding struct {
+	Format     int               `json:"format"`
+	Generation int64             `json:"generation"` // the number of rebuilds
+	Site       string            `json:"site"`
+	Settings   map[string]string `json:"settings"`
+}
+
+const stateFormat = 1
+
+func (g *group) founding() (latest *founding, err error) {
+	for _, note := range g.board.Notes("group/") {
+		f := new(founding)
+		if json.Unmarshal(note.Value, f) != nil || f.Format != stateFormat {
+			return nil, broker.Permanent{Err: fmt.Errorf("topic %s was written by a newer sketchd, or by something else", g.config.StateTopic())}
+		}
+		if latest == nil || f.Generation > latest.Generation {
+			latest = f
+		}
+	}
+	return latest, nil
+}
+
+func (g *group) found(ctx context.Context, generation int64, id string) error {
+	note, _ := json.Marshal(founding{stateFormat, generation, id, learningSettings(g.config)}) // strings and integers always marshal
+	return g.board.Propose(ctx, fmt.Sprint("group/", generation), note)
+}
+
+// identify founds the group if no one has, and returns its founding.
+func (g *group) identify(ctx context.Context) (f *founding, err error) {
+	if err := g.board.Sync(ctx); err != nil {
+		return nil, err
+	}
+	for f, err = g.founding(); f == nil && err == nil; f, err = g.founding() {
+		if err := g.found(ctx, g.identity().Generation, g.identity().Site); err != nil {
+			return nil, err
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := checkSettings(f.Settings, g.config); err != nil {
+		return nil, broker.Permanent{Err: fmt.Errorf("group %s: %w", g.config.GroupID(), err)}
+	}
+	return f, nil
+}
+
+// enter brings a replica that has not begun to read in line with its group.
+func (g *group) enter(ctx context.Context, cluster *broker.Cluster) error {
+	f, err := g.identify(ctx)
+	if err != nil {
+		return err
+	}
+	own := g.identity()
+	if f.Site == own.Site && f.Generation > own.Generation {
+		g.log.Warn("the group was rebuilt, so this replica drops what it had learned")
+		if err := g.reset(nil); err != nil {
+			return broker.Permanent{Err: err}
+		}
+	}
+	if err := g.loadSnapshot(ctx, f.Generation, cluster); err != nil {
+		return err
+	}
+	g.mutex.Lock()
+	// A founder has no one to leave the queries to.
+	g.progress.CatchingUp = g.progress.CatchingUp || f.Site != own.Site || f.Generation != own.Generation
+	g.progress.identity = identity{f.Site, f.Generation}
+	g.mutex.Unlock()
+	return g.settle(ctx, f.Generation)
+}
+
+// keep does the group's recurring work once.
+func (g *group) keep(ctx context.Context) error {
+	f, err := g.identify(ctx)
+	if err != nil {
+		return err
+	}
+	if own := g.identity(); f.Site != own.Site || f.Generation != own.Generation {
+		return broker.Permanent{Err: errors.New("the group was rebuilt or founded anew: start this replica again, with the group's settings")}
+	}
+	if err := g.settle(ctx, f.Generation); err != nil {
+		return err
+	}
+	return g.saveSnapshot(ctx, false)
+}
+
+func (g *group) settle(ctx context.Context, generation int64) error {
+	if err := g.settleSpec(ctx, generation); err != nil || g.agreed == "" {
+		return err
+	}
+	return errors.Join(g.shareImports(ctx), g.shareLatent(ctx, generation))
+}
+
+const maxSpecBytes = 32 << 20
+
+func (g *group) proposeSpec(ctx context.Context, generation int64, spec *features.Spec) error {
+	return g.board.Propose(ctx, fmt.Sprintf("spec/%d/%s", generation, spec.Fingerprint()), board.Compress(spec.Encode()))
+}
+
+// settleSpec proposes this replica's spec, if it has one and the topic has none, and adopts the oldest proposal.
+func (g *group) settleSpec(ctx context.Context, generation int64) error {
+	prefix := fmt.Sprintf("spec/%d/", generation)
+	if len(g.board.Notes(prefix)) == 0 {
+		g.agreed = ""
+		spec := g.candidateSpec()
+		if spec == nil {
+			return nil
+		}
+		if err := g.proposeSpec(ctx, generation, spec); err != nil {
+			return err
+		}
+	}
+	notes := g.board.Notes(prefix)
+	if len(notes) == 0 || notes[0].Key == g.agreed {
+		return nil
+	}
+	encoded, err := board.Decompress(notes[0].Value, maxSpecBytes)
+	var spec *features.Spec
+	if err == nil {
+		spec, err = features.DecodeSpec(encoded)
+	}
+	if err == nil {
+		err = g.adoptSpec(spec)
+	}
+	if err != nil {
+		return broker.Permanent{Err: fmt.Errorf("group %s: %w; %s", g.config.GroupID(), err, rebuildRemedy)}
+	}
+	g.agreed = notes[0].Key
+	return nil
+}
+
+// candidateSpec returns the spec that this replica would have the group take, if it has one. With a sketch
+// topic, its own must first win there.
+func (d *Daemon) candidateSpec() *features.Spec {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	if spec := cmp.Or(d.classifier.Spec(), d.offered); spec != nil {
+		return spec
+	}
+	if d.inferred == nil && (d.classifier.WarmUpRoom() <= 0 || d.specWanted) {
+		var late []rejection
+		d.inferred, late, d.specErr = d.classifier.InferSpec()
+		d.late, d.specWanted = append(d.late, late...), false
+		d.wakeLoop()
+	}
+	if d.config.Site.Topic != "" {
+		return nil
+	}
+	return d.inferred
+}
+
+func (d *Daemon) adoptSpec(spec *features.Spec) error {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	if own := d.classifier.Spec(); own != nil {
+		return own.CheckSame(spec)
+	}
+	late, err := d.classifier.AdoptSpec(spec)
+	if err == nil {
+		summary := spec.Summary()
+		d.log.Info("fixed the feature spec", "fingerprint", summary.Fingerprint, "features", summary.Size, "fields", len(summary.Fields), "left_out", summary.LeftOut)
+	}
+	d.late = append(d.late, late...)
+	d.wakeLoop()
+	return err
+}
+
+// leads reports whether this replica does what only one of the group should. Two may for a moment.
+func (d *Daemon) leads() bool {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	for _, topic := range d.config.AllInputs() {
+		if _, exists := d.topics[topic]; exists {
+			_, owned := d.answering[broker.Partition{Topic: topic}]
+			return owned
+		}
+	}
+	return false
+}
+
+// repeat calls work every second, or sooner when nudged, until ctx ends or work fails for good.
+func (d *Daemon) repeat(ctx context.Context, what string, nudge <-chan struct{}, work func(context.Context) error) error {
+	var warned time.Time
+	for failures := 0; ; {
+		switch err := work(ctx); {
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case errors.As(err, new(broker.Permanent)):
+			return err
+		case err == nil:
+			failures = 0
+		default:
+			if failures++; failures > 2 && time.Since(warned) > 10*time.Second {
+				warned = time.Now()
+				d.log.Warn("cannot use "+what+"; trying again", "error", err)
+			}
+		}
+		select {
+		case <-ctx.Done():
+		case <-nudge:
+		case <-time.After(time.Second):
+		}
+	}
+}
+
+// identity is a site's id, which its replicas share, and the number of its rebuilds.
+type identity struct {
+	Site       string `json:"site"`
+	Generation int64  `json:"generation"`
+}
+
+func newIdentity() identity { return identity{Site: site.NewID()} }
+
+func (d *Daemon) identity() identity {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	return d.progress.identity
+}
