@@ -4,13 +4,15 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/sketchd/sketchd/sketch"
 )
 
 // A class this many nats behind the best has no probability worth computing.
 const negligible = 12
 
 // calibrate trusts the examples for the share of the labels that their classes have. For the rest, which other
-// sites learned, it goes by the sums alone.
+// sites learned, it goes by the sums and what those sites measured.
 func (m *Model) calibrate(examples []heldOut) float32 {
 	covered, seen := 0.0, map[int]bool{}
 	for _, e := range examples {
@@ -19,7 +21,9 @@ func (m *Model) calibrate(examples []heldOut) float32 {
 		}
 	}
 	covered *= min(float64(len(examples))/min(float64(m.head.Total), 200), 1)
-	return float32(math.Pow(float64(fitSharpness(examples)), covered) * math.Pow(m.head.Sharpness(), 1-covered))
+	measured := float64(fitSharpness(examples))
+	m.calibration = sketch.NewCalibration(m.head, measured, len(examples))
+	return float32(math.Pow(measured, covered) * math.Pow(m.correction*m.head.Sharpness(), 1-covered))
 }
 
 // fitSharpness returns the β for which the top probability of softmax(β·scores) best predicts whether the top

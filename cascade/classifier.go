@@ -179,16 +179,17 @@ var ErrTooManyClasses = fmt.Errorf("there are already %d classes, which is the l
 
 // learner is all that has been learned under one spec.
 type learner struct {
-	options    *Options
-	features   *features.Map
-	sketch     *sketch.Sketch
-	foreign    *sketch.Sketch // the part of sketch that other sites learned, or nil
-	merges     int            // how often that changed
-	references *npclv.References
-	unlabeled  *npclv.References
-	latent     latentState
-	unknown    *fieldCounter
-	digest     string // empty after a change
+	options      *Options
+	features     *features.Map
+	sketch       *sketch.Sketch
+	foreign      *sketch.Sketch // the part of sketch that other sites learned, or nil
+	calibrations []sketch.Calibration
+	merges       int // how often that changed
+	references   *npclv.References
+	unlabeled    *npclv.References
+	latent       latentState
+	unknown      *fieldCounter
+	digest       string // empty after a change
 
 	model   *Model
 	fitting *fit // a fit in the background, or nil

@@ -22,13 +22,15 @@ type fitted struct {
 	fitMerges int
 	guides    int // unlabeled records
 
-	latent    *latent.Model
-	factor    *sketch.Factor // nil for the mean rule
-	guide     *guide
-	sharpness float32 // turns scores into logits
-	threshold float64 // records less certain than this are escalated
-	metric    *npclv.Metric
-	fusion    fusion
+	latent      *latent.Model
+	factor      *sketch.Factor // nil for the mean rule
+	guide       *guide
+	correction  float64 // from other sites
+	calibration sketch.Calibration
+	sharpness   float32 // turns scores into logits
+	threshold   float64 // records less certain than this are escalated
+	metric      *npclv.Metric
+	fusion      fusion
 }
 
 func (f *fitted) readOut(means *sketch.Means) *sketch.Head {

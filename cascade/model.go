@@ -28,7 +28,9 @@ type Summary struct {
 	Labels int64 `json:"labels"`
 	Fitted int64 `json:"fitted"`
 	// Unlabeled is the number of unlabeled records behind the fit.
-	Unlabeled int     `json:"unlabeled"`
+	Unlabeled int `json:"unlabeled"`
+	// Latent says whether it has a latent-variable model.
+	Latent    bool    `json:"latent"`
 	Shrinkage float64 `json:"shrinkage"`
 	// EscalateBelow is the confidence under which a record goes to the second stage.
 	EscalateBelow float64 `json:"escalate_below"`
@@ -39,7 +41,7 @@ func (m *Model) Summary() (s Summary) {
 	if m == nil {
 		return s
 	}
-	if m.factor != nil {
+	if s.Latent = m.latent != nil; m.factor != nil {
 		s.Shrinkage = m.factor.Shrinkage
 	}
 	s.Labels, s.Fitted, s.Unlabeled, s.EscalateBelow = m.head.Total, m.labels, m.guides, min(m.threshold, 1)

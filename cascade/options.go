@@ -61,6 +61,6 @@ func DefaultOptions() Options {
 		Escalation:   Auto,
 		Latent:       Latent{Train: Auto, Layers: 2},
 		Combine:      Fuse,
-		NPCLV:        npclv.Options{Compressor: npclv.ConditionalCoder, Aggregate: npclv.Conditional, Distance: npclv.NCD, K: 3, Shortlist: 8},
+		NPCLV:        npclv.Options{Compressor: npclv.ConditionalCoder, Aggregate: npclv.Conditional, Distance: npclv.NCD, K: 2, Shortlist: 8},
 	}
 }

@@ -119,7 +119,10 @@ func (l *learner) startFit(guides int) {
 	if guides > 0 {
 		f.unlabeled = l.unlabeled.Sample(guides)
 	}
-	fitted := &fitted{options: l.options, features: l.features, unknown: l.unknown, labels: l.sketch.Count(), guides: guides, latent: l.latent.model, fitMerges: l.merges}
+	fitted := &fitted{
+		options: l.options, features: l.features, unknown: l.unknown, labels: l.sketch.Count(), guides: guides, latent: l.latent.model, fitMerges: l.merges,
+		correction: sketch.Correction(l.calibrations),
+	}
 	l.fitting = f
 	go func() {
 		defer close(f.done)

@@ -2,6 +2,7 @@ package cascade
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/sketchd/sketchd/sketch"
 )
@@ -43,4 +44,20 @@ func (c *Classifier) OwnLabels() int64 {
 		return c.Labels() - c.learner.foreign.Count()
 	}
 	return c.Labels()
+}
+
+// UseCalibrations takes those of all merged sites, for the classes that have no references here.
+func (c *Classifier) UseCalibrations(calibrations []sketch.Calibration) {
+	if c.warmUp == nil && !slices.Equal(c.learner.calibrations, calibrations) {
+		c.learner.calibrations = calibrations
+		c.learner.merges++
+	}
+}
+
+// Calibration returns what the model's fit measured, for other sites. The model may be nil.
+func (m *Model) Calibration() sketch.Calibration {
+	if m == nil {
+		return sketch.Calibration{}
+	}
+	return m.calibration
 }

@@ -103,6 +103,7 @@ func (d *Daemon) take(set *site.Set) (taken []*site.Part, err error) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	d.siteHeaders = d.sites.Headers()
+	d.classifier.UseCalibrations(d.sites.Calibrations())
 	return taken, nil
 }
 

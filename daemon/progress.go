@@ -201,6 +201,7 @@ func (d *Daemon) restoreModel(options cascade.Options, contents store.Contents) 
 		if err != nil {
 			return fmt.Errorf("%w (%w)", store.ErrDamaged, err)
 		}
+		d.classifier.UseCalibrations(d.sites.Calibrations())
 		return d.classifier.Merge(nil, sum)
 	}
 	return nil

@@ -114,7 +114,8 @@ func (e *exchange) publish(ctx context.Context) error {
 
 // ownPart returns the site's sums and their header. The caller holds the mutex.
 func (d *Daemon) ownPart(name string) (site.Header, *sketch.Sketch) {
-	return site.Header{Name: name, ID: d.progress.Site, Epoch: d.progress.Generation, Version: d.progress.offsets()}, d.classifier.Own()
+	calibration := d.classifier.Model().Calibration()
+	return site.Header{Name: name, ID: d.progress.Site, Epoch: d.progress.Generation, Version: d.progress.offsets(), Calibration: calibration}, d.classifier.Own()
 }
 
 func (d *Daemon) signed(spec *features.Spec, h site.Header, sums *sketch.Sketch) *site.Set {

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
 	"strconv"
 	"syscall"
@@ -17,10 +18,10 @@ import (
 
 // cluster is a broker that can be stopped and started again.
 type cluster struct {
-	folder           string
-	port, controller int
-	process          *exec.Cmd
-	exited           chan struct{}
+	folder                       string
+	port, controller, advertised int
+	process                      *exec.Cmd
+	exited                       chan struct{}
 }
 
 func newCluster(folder string) *cluster {
@@ -28,6 +29,11 @@ func newCluster(folder string) *cluster {
 }
 
 func (c *cluster) start() error {
+	if c.advertised != 0 {
+		if err := os.WriteFile(c.folder+"/extra.properties", []byte("advertised.listeners=PLAINTEXT://"+loopback(c.advertised)), 0o600); err != nil {
+			return err
+		}
+	}
 	var output bytes.Buffer
 	c.process, c.exited = exec.Command("../scripts/kafka/run", c.folder, strconv.Itoa(c.port), strconv.Itoa(c.controller)), make(chan struct{})
 	c.process.Stdout, c.process.Stderr = &output, &output

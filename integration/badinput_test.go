@@ -108,7 +108,7 @@ func TestDataDirectoryThatCannotBeUsed(t *testing.T) {
 	refuses(t, r.with("--listen", ""), "another sketchd is using it")
 	r.stop()
 
-	refuses(t, r.with("--set", "label.field=kind"), `label.field="label", not "kind"`, "new --data-dir")
+	refuses(t, r.with("--set", "label.field=kind"), `label.field="label", not "kind"`, "sketchd rebuild")
 	refuses(t, []string{"run", "--data-dir", r.folder, "--brokers", loopback(shared.port), "--input", "other", "--output", s.out}, "learned from topic "+s.in)
 	refuses(t, []string{"run", "--data-dir", r.folder, "--embedded-broker", "127.0.0.1:0", "--listen=", "--input", s.in, "--output", s.out}, "learned from cluster")
 	otherSpec := filepath.Join(t.TempDir(), "spec.json")

@@ -18,7 +18,9 @@ import (
 // undisturbed returns the status of a daemon that learns the records in one go from one partition.
 func undisturbed(t *testing.T, spec string, labeled []string) *daemon.Status {
 	s := newStream(t, shared, 1)
-	s.send(labeled...)
+	for some := range slices.Chunk(labeled, 50_000) {
+		s.send(some...)
+	}
 	r := s.replica("--spec", spec).start()
 	defer r.stop()
 	return r.settled(len(labeled))
@@ -162,5 +164,5 @@ func TestRetentionGapIsCountedAndANewTopicRefused(t *testing.T) {
 		t.Error("the daemon did not fail")
 	}
 	r.logs("made anew")
-	refuses(t, r.arguments, "made anew", "new --data-dir")
+	refuses(t, r.arguments, "made anew", "sketchd rebuild")
 }

@@ -95,7 +95,7 @@ super.users=User:ANONYMOUS;User:user;User:CN=test
 		must(admin.CreateACLs(t.Context(), kadm.NewACLs().Allow("User:limited").AllowHosts().Topics("*").Groups("*").
 			ResourcePatternType(kadm.ACLPatternLiteral).Operations(kadm.OpRead, kadm.OpWrite)))
 		r := connect(s, sasl, login("plain", "limited")...).start()
-		for _, topic := range []string{s.out, s.out + ".dead"} {
+		for _, topic := range []string{s.out, s.out + ".dead", s.stateTopic()} {
 			r.logs("kafka-topics.sh --create --topic " + topic + " ")
 			s.create(topic, 1, nil)
 		}

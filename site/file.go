@@ -204,6 +204,14 @@ func (s *Set) Headers() []Header {
 	return headers
 }
 
+// Calibrations returns those of the parts.
+func (s *Set) Calibrations() (calibrations []sketch.Calibration) {
+	for _, p := range s.Parts {
+		calibrations = append(calibrations, p.Calibration)
+	}
+	return calibrations
+}
+
 // Sum checks the parts and adds them, one at a time.
 func (s *Set) Sum() (*sketch.Sketch, error) {
 	return s.sum(func(*Part) (io.Writer, error) { return io.Discard, nil })

@@ -32,6 +32,8 @@ type Header struct {
 	Spec   string `json:"spec"` // its fingerprint
 	Labels int64  `json:"labels"`
 	Digest string `json:"digest"` // the SHA-256 of the sums
+	// Calibration lies outside the digest.
+	Calibration sketch.Calibration `json:"calibration,omitzero"`
 
 	Key       []byte `json:"key,omitempty"`
 	Signature []byte `json:"signature,omitempty"`
@@ -59,7 +61,7 @@ func (h *Header) Check() error {
 	if err := CheckName(h.Name); err != nil {
 		return err
 	}
-	if !idPattern.MatchString(h.ID) || !digestPattern.MatchString(h.Digest) || h.Labels < 0 {
+	if !idPattern.MatchString(h.ID) || !digestPattern.MatchString(h.Digest) || h.Labels < 0 || !h.Calibration.Valid() {
 		return fmt.Errorf("the header of site %q is malformed", h.Name)
 	}
 	return h.checkSignature()

@@ -33,3 +33,34 @@ func (h *Head) Sharpness() float64 {
 	}
 	return min(nats, 1.5*math.Log(float64(h.Total))) / lead
 }
+
+// Calibration says how Head.Sharpness proved on held-out records. It carries over to other heads on like data.
+type Calibration struct {
+	// LogRatio is 1000·ln of the measured sharpness over the guessed one.
+	LogRatio int `json:"log_ratio"`
+	Records  int `json:"records"`
+}
+
+// NewCalibration compares a measured sharpness with a head's guess.
+func NewCalibration(h *Head, measured float64, records int) Calibration {
+	if len(h.Labels) < 2 || h.factor == nil {
+		return Calibration{}
+	}
+	return Calibration{int(min(max(1000*math.Log(measured/h.Sharpness()), -maxLogRatio), maxLogRatio)), records}
+}
+
+const maxLogRatio = 2000
+
+// Valid reports whether NewCalibration could have given c.
+func (c Calibration) Valid() bool {
+	return c.LogRatio >= -maxLogRatio && c.LogRatio <= maxLogRatio && c.Records >= 0 && c.Records < 1<<20
+}
+
+// Correction returns the factor that the calibrations put on Head.Sharpness.
+func Correction(calibrations []Calibration) float64 {
+	sum, records := 0.0, 100.0 // the guess itself counts as so many
+	for _, c := range calibrations {
+		sum, records = sum+float64(c.LogRatio*c.Records)/1000, records+float64(c.Records)
+	}
+	return math.Exp(sum / records)
+}

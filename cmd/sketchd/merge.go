@@ -71,5 +71,6 @@ func newClassifier(options cascade.Options, paths []string) (*cascade.Classifier
 	if err != nil {
 		return nil, err
 	}
+	classifier.UseCalibrations(set.Calibrations())
 	return classifier, classifier.Merge(nil, total)
 }

@@ -33,7 +33,7 @@ func newSketch() *cobra.Command {
 		if err = errors.Join(err, checkFiles(paths, *out)); err != nil {
 			return err
 		}
-		c.Classifier.Spec, c.Classifier.UseUnlabeled = set.Spec, false
+		c.Classifier.Spec, c.Classifier.UseUnlabeled, c.Classifier.Escalation = set.Spec, false, cascade.Off
 		classifier, err := cascade.New(c.Classifier)
 		if err != nil {
 			return err
@@ -46,6 +46,9 @@ func newSketch() *cobra.Command {
 			return err
 		}
 		sums.Merge(classifier.Own())
+		if measured := classifier.Fit().Calibration(); measured.Records >= header.Calibration.Records {
+			header.Calibration = measured
+		}
 		part := site.NewPart(header, set.Spec.Fingerprint(), sums)
 		part.Sign(c.Site.Key)
 		if err := set.Merge(&site.Set{Spec: set.Spec, Parts: []*site.Part{part}}); err != nil {
