@@ -9,7 +9,6 @@ import (
 	"fmt"
 
 	"github.com/sketchd/sketchd/features"
-	"github.com/sketchd/sketchd/npclv"
 	"github.com/sketchd/sketchd/record"
 	"github.com/sketchd/sketchd/sketch"
 )
@@ -21,14 +20,20 @@ type Classifier struct {
 	warmUp  *warmUp
 	learner *learner
 	saved   savedState
+	serial  int64 // of the last labeled record
 }
 
 // Rejection is a labeled record that could not be learned.
 type Rejection struct {
 	record.Message
+	ID  []byte
 	Err error
 	// Late says that the record had been kept for warm-up.
 	Late bool
+}
+
+func reject(r *record.Record, err error) Rejection {
+	return Rejection{Message: r.Message, ID: r.ID, Err: err}
 }
 
 // New returns a classifier that has learned nothing.
@@ -48,10 +53,16 @@ func New(options Options) (*Classifier, error) {
 // Learn takes the next records of the stream, labeled or not, and passes over those that did not parse.
 // It returns the labeled ones that it cannot use. The call that ends warm-up may return earlier ones too.
 func (c *Classifier) Learn(records []*record.Record) (rejected []Rejection) {
+	for _, r := range records {
+		if r.Label != "" && r.Err == nil {
+			c.serial++
+			r.Serial = c.serial
+		}
+	}
 	for c.warmUp != nil && len(records) > 0 {
 		if r := records[0]; r.Err == nil {
 			if err := c.warmUp.add(r, c.options.LabelField); err != nil {
-				rejected = append(rejected, Rejection{Message: r.Message, Err: err})
+				rejected = append(rejected, reject(r, err))
 			}
 		}
 		if records = records[1:]; c.WarmUpRoom() <= 0 && !c.options.HoldSpec {
@@ -63,6 +74,33 @@ func (c *Classifier) Learn(records []*record.Record) (rejected []Rejection) {
 		return rejected
 	}
 	return append(rejected, c.learner.learn(records)...)
+}
+
+// Unlearn takes out a record that Learn took, given with the Label and the Serial that it had then.
+// The digest is then as if it had never come.
+func (c *Classifier) Unlearn(r *record.Record) {
+	if c.warmUp == nil {
+		c.learner.unlearn(r)
+	} else if c.warmUp.remove(r.Serial) {
+		c.learner, c.saved.warmUp = nil, 0
+	}
+}
+
+// Admit returns how many of the records Learn can take before one brings a class too many.
+func (c *Classifier) Admit(records []*record.Record) int {
+	var classes map[string]int64
+	for i, r := range records {
+		if r.Label == "" || r.Err != nil || c.warmUp == nil && c.learner.sketch.Has(r.Label) {
+			continue
+		}
+		if classes == nil {
+			classes = c.Classes()
+		}
+		if classes[r.Label]++; len(classes) > sketch.MaxClasses {
+			return i
+		}
+	}
+	return len(records)
 }
 
 // FixSpec ends warm-up with the records so far. If they give no spec, it rejects them and starts again.
@@ -84,7 +122,7 @@ func (c *Classifier) InferSpec() (spec *features.Spec, rejected []Rejection, err
 	}
 	for _, r := range c.warmUp.records {
 		if r.Label != "" {
-			rejected = append(rejected, Rejection{r.Message, err, true})
+			rejected = append(rejected, Rejection{r.Message, r.ID, err, true})
 		}
 	}
 	c.warmUp, c.learner, c.saved.warmUp = newWarmUp(), nil, 0
@@ -117,7 +155,7 @@ func (c *Classifier) Check(records []*record.Record) (rejected []Rejection) {
 			err = c.learner.admit(r.Label)
 		}
 		if err != nil {
-			rejected = append(rejected, Rejection{Message: r.Message, Err: err})
+			rejected = append(rejected, reject(r, err))
 		}
 	}
 	return rejected
@@ -137,7 +175,7 @@ func (c *Classifier) Digest() string {
 		return ""
 	}
 	if l := c.learner; l.digest == "" {
-		l.digest = l.sketch.Digest()
+		l.digest = l.total().Digest()
 	}
 	return c.learner.digest
 }
@@ -147,7 +185,13 @@ func (c *Classifier) Classes() map[string]int64 {
 	if c.warmUp != nil {
 		return c.warmUp.classes()
 	}
-	return c.learner.sketch.Counts()
+	counts := c.learner.sketch.Counts()
+	if c.learner.retired != nil {
+		for label, count := range c.learner.retired.Counts() {
+			counts[label] += count
+		}
+	}
+	return counts
 }
 
 // Labels returns the number of labeled records learned.
@@ -155,7 +199,7 @@ func (c *Classifier) Labels() int64 {
 	if c.warmUp != nil {
 		return c.warmUp.labels
 	}
-	return c.learner.sketch.Count()
+	return c.learner.labels()
 }
 
 // References returns the number of records that the second stage holds.
@@ -176,36 +220,3 @@ func (c *Classifier) UnknownFields() map[string]int64 {
 
 // ErrTooManyClasses is the error for a record that would bring one class too many.
 var ErrTooManyClasses = fmt.Errorf("there are already %d classes, which is the limit: check that label.field does not name an identifier", sketch.MaxClasses)
-
-// learner is all that has been learned under one spec.
-type learner struct {
-	options      *Options
-	features     *features.Map
-	sketch       *sketch.Sketch
-	foreign      *sketch.Sketch // the part of sketch that other sites learned, or nil
-	calibrations []sketch.Calibration
-	merges       int // how often that changed
-	references   *npclv.References
-	unlabeled    *npclv.References
-	latent       latentState
-	unknown      *fieldCounter
-	digest       string // empty after a change
-
-	model   *Model
-	fitting *fit // a fit in the background, or nil
-	batch   []encoded
-}
-
-func newLearner(spec *features.Spec, options *Options) (*learner, error) {
-	m, err := features.NewMap(spec)
-	if err != nil {
-		return nil, err
-	}
-	if err := checkLatent(m, options.Latent.Model); err != nil {
-		return nil, err
-	}
-	return &learner{
-		options: options, features: m, sketch: sketch.New(spec.Size()), unknown: new(fieldCounter),
-		references: npclv.NewReferences(m), unlabeled: npclv.NewUnlabeled(m), latent: latentState{model: options.Latent.Model},
-	}, nil
-}

@@ -1,6 +1,7 @@
 package cascade
 
 import (
+	"math"
 	"slices"
 
 	"github.com/sketchd/sketchd/npclv"
@@ -19,28 +20,31 @@ func (w *worker) escalates(m *Model) bool {
 func (w *worker) gather(m *Model) {
 	w.places, w.evidence, w.nearest = w.places[:0], w.evidence[:0], w.nearest[:0]
 	for place, r := range w.ranking {
-		if place > 1 && r.logit < -candidateGap {
+		if place > 1 && r.logit < -candidateGap || m.shift(r.class) < hiddenShift/2 {
 			break
 		}
 		if match := w.query.Match(m.head.Labels[r.class]); len(match.Neighbours) > 0 {
-			w.places, w.evidence = append(w.places, place), append(w.evidence, evidenceOf(r.logit, m.head.Prior(r.class), match, m.metric.K))
+			w.places, w.evidence = append(w.places, place), append(w.evidence, evidenceOf(r.logit-m.shift(r.class), m.head.Prior(r.class), match, m.metric.K))
 			w.nearest = append(w.nearest, match.Neighbours[:min(m.metric.K, len(match.Neighbours))])
 		}
 	}
 }
 
-// fuse shares out anew the probability of the candidates that have references, and returns the winner's nearest.
-func (w *worker) fuse(m *Model) []npclv.Neighbour {
-	if w.gather(m); len(w.places) < 2 {
+// fuse shares out anew the probability of the candidates that were gathered, and returns the winner's nearest.
+func (w *worker) fuse(m *Model, weights *fusion) []npclv.Neighbour {
+	if len(w.places) < 2 {
 		return nil
 	}
-	w.shares = m.fusion.probabilities(w.shares[:0], w.evidence)
-	total := 0.0
-	for _, place := range w.places {
-		total += w.ranking[place].p
+	w.shares = weights.probabilities(w.shares[:0], w.evidence)
+	total, shifted := 0.0, 0.0
+	for i, place := range w.places {
+		if m.shifts != nil {
+			w.shares[i] *= math.Exp(m.shift(w.ranking[place].class))
+		}
+		total, shifted = total+w.ranking[place].p, shifted+w.shares[i]
 	}
 	for i, place := range w.places {
-		w.ranking[place].p = total * w.shares[i]
+		w.ranking[place].p = total * w.shares[i] / shifted
 	}
 	return w.nearest[slices.Index(w.shares, slices.Max(w.shares))]
 }
@@ -50,6 +54,9 @@ func (w *worker) fuse(m *Model) []npclv.Neighbour {
 func (w *worker) vote(m *Model) []npclv.Neighbour {
 	var neighbours []npclv.Neighbour
 	for class, label := range m.head.Labels {
+		if m.shift(class) < hiddenShift/2 {
+			continue
+		}
 		if m.metric.Shortlist == 0 || slices.ContainsFunc(w.ranking, func(r ranked) bool { return r.class == class }) {
 			neighbours = append(neighbours, w.query.Match(label).Neighbours...)
 		}

@@ -18,7 +18,7 @@ import (
 const plentyOfLabels = 100
 
 func (l *learner) hasFewLabels() bool {
-	return l.options.UseUnlabeled && l.options.Readout == Discriminant && l.sketch.Count() < int64(plentyOfLabels*max(l.sketch.NumClasses(), 2))
+	return l.options.UseUnlabeled && l.options.Readout == Discriminant && l.labels() < int64(plentyOfLabels*max(l.sketch.NumClasses(), 2))
 }
 
 // guides returns the number of unlabeled records that a fit would use, which is 0 if they would add too little.

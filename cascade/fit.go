@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/sketchd/sketchd/features"
+	"github.com/sketchd/sketchd/internal/kernel"
 	"github.com/sketchd/sketchd/internal/parallel"
 	"github.com/sketchd/sketchd/npclv"
 	"github.com/sketchd/sketchd/npclv/latent"
@@ -15,22 +16,30 @@ const heldOutRecords = 3072
 
 // fitted is the part of a model that only a fit changes.
 type fitted struct {
-	options   *Options
-	features  *features.Map
-	unknown   *fieldCounter
-	labels    int64
-	fitMerges int
-	guides    int // unlabeled records
+	options  *Options
+	features *features.Map
+	unknown  *fieldCounter
+	watch    *queryWatch
 
-	latent      *latent.Model
+	// What the fit saw: labels in the head's sketch and retired ones, unlabeled records, and the learner's state.
+	labels, retired, cuts int64
+	guides, fitRevision   int
+	inRuns                bool // labels came in runs, among the queries
+	latent                *latent.Model
+	correction            float64 // of the sharpness, from other sites
+
 	factor      *sketch.Factor // nil for the mean rule
+	variance    float64
 	guide       *guide
-	correction  float64 // from other sites
-	calibration sketch.Calibration
 	sharpness   float32 // turns scores into logits
+	calibration sketch.Calibration
+	reliability reliability
+	novelty     novelty
 	threshold   float64 // records less certain than this are escalated
 	metric      *npclv.Metric
 	fusion      fusion
+	sequence    *fusion // with the last labels, if they help
+	abstention  float64 // records less certain than this get no answer
 }
 
 func (f *fitted) readOut(means *sketch.Means) *sketch.Head {
@@ -47,37 +56,56 @@ func (f *fitted) readOut(means *sketch.Means) *sketch.Head {
 // heldOut is a reference with the scores that it gets when it is left out of the sketch.
 type heldOut struct {
 	npclv.Example
-	class  int
-	scores []float32
-	weight float64
+	class       int
+	scores      []float32
+	resemblance [2]float64
+	weight      float64
+}
+
+// excluded returns the reference that the second stage must not see, which is none if a copy would remain.
+func (e *heldOut) excluded() *npclv.Reference {
+	if e.Copies > 1 {
+		return nil
+	}
+	return e.Reference
 }
 
 func (f *fitted) fit(state *fit) *Model {
-	if f.options.Readout == Discriminant {
+	if f.variance = state.moments.Variance(); f.options.Readout == Discriminant {
 		f.factor = state.moments.Factor(f.features.BlockSizes())
 	}
-	m := &Model{f, f.readOut(state.moments.Means), state.index, f.fitMerges}
+	m := &Model{fitted: f, head: f.readOut(state.means), index: state.index, revision: f.fitRevision, liveClasses: len(state.moments.Labels)}
 	sample := state.references[:min(len(state.references), heldOutRecords)]
 	examples := m.holdOut(sample)
-	if f.sharpness = m.calibrate(examples); f.guides > 0 && len(examples) > 0 {
+	f.sharpness, f.novelty = m.calibrate(examples), fitNovelty(examples)
+	if f.inRuns {
+		f.sequence = m.fitSequence(state)
+	}
+	if f.guides > 0 && len(examples) > 0 && f.sequence == nil {
 		if f.guide = m.fitGuide(state, examples); f.guide != nil {
 			m.head, f.sharpness = f.readOut(m.head.Means), fitSharpness(examples)
 		}
 	}
-	if f.options.Escalation == Off {
-		return m
+	if f.options.Escalation != Off {
+		m.fitSecondStage(sample, examples)
 	}
-	f.metric = npclv.NewMetric(f.options.NPCLV, f.features, state.index, sample, f.latent)
-	if f.threshold = 2; f.options.Escalation == Auto {
-		f.threshold = fitThreshold(examples, f.sharpness)
-	}
-	if f.options.Combine == Fuse {
-		var helps bool
-		if f.fusion, helps = fitFusion(m.trials(examples)); !helps && f.options.Escalation == Auto {
-			f.threshold = 0
-		}
+	if f.reliability = m.fitReliability(examples); f.options.AbstainError > 0 {
+		f.abstention = m.fitAbstention(examples)
 	}
 	return m
+}
+
+func (m *Model) fitSecondStage(sample []npclv.Example, examples []heldOut) {
+	m.metric = npclv.NewMetric(m.options.NPCLV, m.features, m.index, sample, m.latent)
+	if m.threshold = 2; m.options.Escalation == Auto {
+		m.threshold = fitThreshold(examples, m.sharpness)
+	}
+	if m.options.Combine == Fuse {
+		var helps bool
+		if m.fusion, helps = fitFusion(m.trials(examples)); !helps && m.options.Escalation == Auto {
+			m.threshold = 0
+		}
+	}
 }
 
 // holdOut scores the sample, but for the only record of a class, which cannot be left out.
@@ -85,7 +113,7 @@ func (m *Model) holdOut(sample []npclv.Example) []heldOut {
 	var examples []heldOut
 	var copies float64
 	for _, e := range sample {
-		if class, _ := slices.BinarySearch(m.head.Labels, e.Label); m.head.Counts[class] > 1 {
+		if class, known := slices.BinarySearch(m.head.Labels, e.Label); known && m.head.Counts[class] > 1 {
 			examples, copies = append(examples, heldOut{Example: e, class: class}), copies+float64(e.Copies)
 		}
 	}
@@ -93,38 +121,45 @@ func (m *Model) holdOut(sample []npclv.Example) []heldOut {
 		var inputs []features.Input
 		var classes []int
 		var rows features.Rows
+		var plain kernel.Matrix[float32]
 		for _, e := range examples[lo:hi] {
 			inputs, classes = append(inputs, e.Input), append(classes, e.class)
 		}
 		m.features.Apply(&rows, inputs)
+		m.head.Score(&plain, rows)
 		scores := m.head.HeldOut(rows, classes)
-		for i := lo; i < hi; i++ {
-			examples[i].scores, examples[i].weight = scores.Row(i-lo), float64(examples[i].Copies)*float64(len(examples))/copies
+		for i := range hi - lo {
+			e := &examples[lo+i]
+			e.scores, e.weight = scores.Row(i), float64(e.Copies)*float64(len(examples))/copies
+			best := slices.Index(e.scores, slices.Max(e.scores))
+			e.resemblance = m.head.Resemblance(best, plain.Row(i)[best], rows.Row(i))
 		}
 	})
 	return examples
 }
 
-// trials runs the second stage on the examples that would be escalated, and keeps those that it could get right.
+// trials runs the second stage on the examples that would be escalated.
 func (m *Model) trials(examples []heldOut) []trial {
 	trials := make([]trial, len(examples))
 	parallel.Chunks(len(examples), 32, func(lo, hi int) {
 		var w worker
 		for i := lo; i < hi; i++ {
 			e := &examples[i]
-			if w.rank(e.scores, m.sharpness); !w.escalates(m) {
-				continue
-			}
-			exclude := e.Reference
-			if e.Copies > 1 {
-				exclude = nil // a copy remains
-			}
-			w.query.Start(m.metric, m.index, &e.Input, e.Key, exclude)
-			w.gather(m)
-			if truth := slices.IndexFunc(w.places, func(place int) bool { return w.ranking[place].class == e.class }); truth >= 0 && len(w.places) > 1 {
-				trials[i] = trial{slices.Clone(w.evidence), truth, e.weight}
+			if w.rank(e.scores, m.sharpness); w.escalates(m) {
+				w.query.Start(m.metric, m.index, &e.Input, e.Key, e.excluded())
+				w.gather(m)
+				trials[i], _ = w.trial(e)
 			}
 		}
 	})
 	return slices.DeleteFunc(trials, func(t trial) bool { return t.candidates == nil })
+}
+
+// trial returns the evidence that was gathered, if the example's class is one of several candidates.
+func (w *worker) trial(e *heldOut) (t trial, ok bool) {
+	truth := slices.IndexFunc(w.places, func(place int) bool { return w.ranking[place].class == e.class })
+	if truth < 0 || len(w.places) < 2 {
+		return t, false
+	}
+	return trial{slices.Clone(w.evidence), truth, e.weight}, true
 }

@@ -65,18 +65,25 @@ func (f *fusion) judge(trials []trial) (loss, errors float64) {
 	return loss, errors
 }
 
-// fitFusion returns the weights, if under cross-validation they beat the sketch alone in both loss and errors.
-func fitFusion(trials []trial) (f fusion, helps bool) {
-	const folds, leastGain = 5, 3.0 // nats
-	var gain, fixed float64
+// leastGain is by how many nats a fusion must beat the sketch alone.
+const leastGain = 3
+
+// crossValidate returns how much loss and how many errors a fusion saves on trials that it was not trained on.
+func crossValidate(trials []trial) (gain, fixed float64) {
+	const folds = 5
 	for fold := range folds {
 		lo, hi := fold*len(trials)/folds, (fold+1)*len(trials)/folds
-		f = trainFusion(slices.Concat(trials[:lo], trials[hi:]))
+		f := trainFusion(slices.Concat(trials[:lo], trials[hi:]))
 		loss, errors := f.judge(trials[lo:hi])
 		lossAlone, errorsAlone := sketchAlone.judge(trials[lo:hi])
 		gain, fixed = gain+lossAlone-loss, fixed+errorsAlone-errors
 	}
-	if gain < leastGain || fixed <= 0 {
+	return gain, fixed
+}
+
+// fitFusion returns the weights, if they beat the sketch alone in both loss and errors.
+func fitFusion(trials []trial) (f fusion, helps bool) {
+	if gain, fixed := crossValidate(trials); gain < leastGain || fixed <= 0 {
 		return sketchAlone, false
 	}
 	return trainFusion(trials), true

@@ -20,6 +20,7 @@ type encoded struct {
 	inputs   []features.Input
 	errs     []error
 	features features.Rows
+	scores   kernel.Matrix[float32]
 }
 
 func (e *encoded) encode(m *features.Map, records []*record.Record, unknown *fieldCounter) {
@@ -46,7 +47,15 @@ func (l *learner) learn(records []*record.Record) (rejected []Rejection) {
 	}
 	l.batch = kernel.Grow(l.batch, chunks)
 	for batch := range slices.Chunk(labeled, chunks*chunkRows) {
-		parallel.Chunks(len(batch), chunkRows, func(lo, hi int) { l.batch[lo/chunkRows].encode(l.features, batch[lo:hi], l.unknown) })
+		if l.options.FollowDrift {
+			l.sentinel.renew(l.sketch)
+		}
+		parallel.Chunks(len(batch), chunkRows, func(lo, hi int) {
+			e := &l.batch[lo/chunkRows]
+			if e.encode(l.features, batch[lo:hi], l.unknown); l.sentinel.head != nil {
+				l.sentinel.head.Score(&e.scores, e.features)
+			}
+		})
 		for i, r := range batch {
 			e, row := &l.batch[i/chunkRows], i%chunkRows
 			err := e.errs[row]
@@ -54,23 +63,42 @@ func (l *learner) learn(records []*record.Record) (rejected []Rejection) {
 				err = l.admit(r.Label)
 			}
 			if err != nil {
-				rejected = append(rejected, Rejection{Message: r.Message, Err: err})
+				rejected = append(rejected, reject(r, err))
 				continue
 			}
 			l.sketch.Add(r.Label, e.features.Row(row))
 			l.references.Add(r, &e.inputs[row], e.features.Row(row))
-			l.digest = ""
+			l.recent, l.digest = l.recent.Add(l.features, r, &e.inputs[row], e.features.Row(row)), ""
+			if l.sentinel.age++; l.sentinel.head != nil && l.sentinel.observe(r.Label, r.Serial, e.scores.Row(row)) {
+				l.cut()
+			}
 		}
 	}
+	l.rhythm.observe(records)
 	l.sample(records)
 	return rejected
 }
 
 func (l *learner) admit(label string) error {
-	if l.sketch.NumClasses() == sketch.MaxClasses && !l.sketch.Has(label) {
+	if l.sketch.Has(label) || l.retired != nil && l.retired.Has(label) {
+		return nil
+	}
+	if l.sketch.NumClassesWith(l.retired) >= sketch.MaxClasses {
 		return ErrTooManyClasses
 	}
 	return nil
+}
+
+func (l *learner) unlearn(r *record.Record) {
+	e, from := new(encoded), l.sketch
+	if e.encode(l.features, []*record.Record{r}, nil); l.retired != nil && r.Serial <= l.drift.CutSerial {
+		from = l.retired
+	}
+	if e.errs[0] == nil && from.Has(r.Label) {
+		from.Remove(r.Label, e.features.Row(0))
+		l.references.Remove(r, &e.inputs[0])
+		l.recent, l.digest, l.revision = l.recent.Without(r.Serial), "", l.revision+1
+	}
 }
 
 // fieldCounter counts a bounded number of names. It is safe for concurrent use, and nil counts nothing.

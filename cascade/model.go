@@ -1,11 +1,11 @@
 package cascade
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"sync"
 
+	"github.com/sketchd/sketchd/features"
 	"github.com/sketchd/sketchd/internal/kernel"
 	"github.com/sketchd/sketchd/internal/parallel"
 	"github.com/sketchd/sketchd/npclv"
@@ -17,9 +17,12 @@ import (
 // on its batch or on the load.
 type Model struct {
 	*fitted
+	view
 	head   *sketch.Head
 	index  *npclv.Index
-	merges int
+	recent npclv.Recent // if the last labels are to count
+	// The learner's revision, and the number of classes in its sketch, when the head was made.
+	revision, liveClasses int
 }
 
 // Summary describes a model.
@@ -44,7 +47,7 @@ func (m *Model) Summary() (s Summary) {
 	if s.Latent = m.latent != nil; m.factor != nil {
 		s.Shrinkage = m.factor.Shrinkage
 	}
-	s.Labels, s.Fitted, s.Unlabeled, s.EscalateBelow = m.head.Total, m.labels, m.guides, min(m.threshold, 1)
+	s.Labels, s.Fitted, s.Unlabeled, s.EscalateBelow = m.retired+m.head.Total, m.retired+m.labels, m.guides, min(m.threshold, 1)
 	return s
 }
 
@@ -68,6 +71,9 @@ func (m *Model) Predict(dst []Prediction, records []*record.Record) []Prediction
 		}
 		w.encode(m.features, records[lo:hi], unknown)
 		m.head.Score(&w.scores, w.features)
+		if w.errs[0] == nil && (unknown != nil || m.options.TestThenTrain) {
+			m.watch.observe(m, w.features.Row(0)) // one a chunk is enough
+		}
 		for i := range hi - lo {
 			w.answer(m, &dst[lo+i], i)
 		}
@@ -87,7 +93,6 @@ type ranked struct {
 // worker is the memory of one goroutine's predictions.
 type worker struct {
 	encoded
-	scores  kernel.Matrix[float32]
 	ranking []ranked // the best classes, best first
 	key     []int16
 	query   npclv.Query
@@ -106,24 +111,65 @@ func (w *worker) answer(m *Model, p *Prediction, row int) {
 		*p = Prediction{Status: Rejected, Err: err}
 		return
 	}
-	w.rank(w.scores.Row(row), m.sharpness)
-	*p = Prediction{Status: OK, Stage: StageSketch, SketchLabel: m.head.Labels[w.ranking[0].class], Top: p.Top[:0]}
-	if w.escalates(m) {
-		p.Stage, w.key = StageNPCLV, m.features.Key(w.key, &w.inputs[row], w.features.Row(row))
-		w.query.Start(m.metric, m.index, &w.inputs[row], w.key, nil)
-		decide := w.fuse
-		if m.options.Combine == Replace {
-			decide = w.vote
+	input, f, scores := &w.inputs[row], w.features.Row(row), w.scores.Row(row)
+	top := 0
+	for class, score := range scores {
+		if score > scores[top] {
+			top = class
 		}
-		if deciding := decide(m); m.metric.Explain {
+	}
+	*p = Prediction{Status: OK, Stage: StageSketch, Novelty: m.novelty.of(m.head.Resemblance(top, scores[top], f)), Top: p.Top[:0]}
+	first, escalated, deciding := w.decide(m, scores, input, func() []int16 {
+		w.key = m.features.Key(w.key, input, f)
+		return w.key
+	}, nil)
+	if p.SketchLabel = m.names[first]; escalated {
+		if p.Stage = StageNPCLV; m.metric.Explain {
 			p.References = slices.Clone(deciding)
 		}
-		slices.SortStableFunc(w.ranking, func(a, b ranked) int { return cmp.Compare(b.p, a.p) })
+	}
+	if m.renamed {
+		w.join(&m.view)
 	}
 	for _, r := range w.ranking[:min(len(w.ranking), topClasses)] {
-		p.Top = append(p.Top, Candidate{m.head.Labels[r.class], r.p})
+		p.Top = append(p.Top, Candidate{m.names[r.class], r.p})
 	}
-	p.Label, p.Confidence = p.Top[0].Label, p.Top[0].P
+	switch {
+	case len(p.Top) == 0: // every class is hidden
+		*p = Prediction{Status: NotReady}
+	case p.Top[0].P < m.abstention:
+		p.Status, p.Confidence = Abstained, p.Top[0].P
+	default:
+		p.Label, p.Confidence = p.Top[0].Label, p.Top[0].P
+	}
+}
+
+// decide leaves the final ranking in w. It returns the first stage's class, and the references that decided.
+func (w *worker) decide(m *Model, scores []float32, input *features.Input, key func() []int16, exclude *npclv.Reference) (first int, escalated bool, deciding []npclv.Neighbour) {
+	for class, shift := range m.shifts {
+		scores[class] += shift / m.sharpness
+	}
+	w.rank(scores, m.sharpness)
+	first = w.ranking[0].class
+	switch {
+	case m.recent != nil:
+		w.gatherRecency(m, m.recent, key())
+		w.fuse(m, m.sequence)
+	case !w.escalates(m):
+		if m.shifts == nil {
+			m.reliability.bend(w)
+		}
+		return first, false, nil
+	case m.options.Combine == Replace:
+		w.query.Start(m.metric, m.index, input, key(), exclude)
+		deciding = w.vote(m)
+	default:
+		w.query.Start(m.metric, m.index, input, key(), exclude)
+		w.gather(m)
+		deciding = w.fuse(m, &m.fusion)
+	}
+	w.sortRanking()
+	return first, true, deciding
 }
 
 // rank finds the best classes and their probabilities under softmax(sharpness·scores).

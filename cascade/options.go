@@ -33,6 +33,15 @@ const (
 	Replace Combine = "replace"
 )
 
+// Priors says how likely the classes are before a record is seen.
+type Priors string
+
+// The priors: as often as their labels came, or all alike.
+const (
+	Observed Priors = "observed"
+	Equal    Priors = "equal"
+)
+
 // Options configures a Classifier. Start from DefaultOptions.
 type Options struct {
 	LabelField string
@@ -47,8 +56,16 @@ type Options struct {
 	// Escalation is Auto to escalate the uncertain records, as long as that helps on held-out labels.
 	Escalation Mode
 	Combine    Combine
-	NPCLV      npclv.Options
-	Latent     Latent
+	Priors     Priors
+	Aliases    Aliases
+	// AbstainError, if not 0, is the share of wrong answers to keep to, by abstaining on the least certain records.
+	AbstainError float64
+	// FollowDrift lets the head forget the labels from before a change in the stream.
+	FollowDrift bool
+	// TestThenTrain says that each labeled record is asked about just before it is learned.
+	TestThenTrain bool
+	NPCLV         npclv.Options
+	Latent        Latent
 }
 
 // DefaultOptions returns the settings that every published figure uses.
@@ -60,6 +77,8 @@ func DefaultOptions() Options {
 		UseUnlabeled: true,
 		Escalation:   Auto,
 		Latent:       Latent{Train: Auto, Layers: 2},
+		Priors:       Observed,
+		FollowDrift:  true,
 		Combine:      Fuse,
 		NPCLV:        npclv.Options{Compressor: npclv.ConditionalCoder, Aggregate: npclv.Conditional, Distance: npclv.NCD, K: 2, Shortlist: 8},
 	}

@@ -12,9 +12,10 @@ type Status string
 
 // The statuses.
 const (
-	OK       Status = "ok"
-	NotReady Status = "not_ready"
-	Rejected Status = "rejected"
+	OK        Status = "ok"
+	NotReady  Status = "not_ready"
+	Abstained Status = "abstained"
+	Rejected  Status = "rejected"
 )
 
 // Stage names the stage that gave an answer.
@@ -39,8 +40,10 @@ type Prediction struct {
 	Status     Status
 	Label      string
 	Confidence float64
-	Stage      Stage
-	Top        []Candidate
+	// Novelty is about the share of known records that look more familiar than this one.
+	Novelty float64
+	Stage   Stage
+	Top     []Candidate
 	// SketchLabel is what the first stage alone would have answered.
 	SketchLabel string
 	// References are the nearest of the answer's class, or those that voted, if Explain is set.
@@ -56,17 +59,20 @@ func (p *Prediction) AppendJSON(dst []byte, r *record.Record) []byte {
 		dst = append(dst, "null"...)
 	}
 	dst = append(append(dst, `,"status":"`...), p.Status...)
-	if p.Status == OK {
-		dst = record.AppendString(append(dst, `","label":`...), p.Label)
+	if dst = append(dst, `","label":`...); p.Status == OK {
+		dst = record.AppendString(dst, p.Label)
+	} else {
+		dst = append(dst, "null"...)
+	}
+	if len(p.Top) > 0 {
 		dst = appendProbability(append(dst, `,"confidence":`...), p.Confidence)
+		dst = appendProbability(append(dst, `,"novelty":`...), p.Novelty)
 		dst = append(append(append(dst, `,"stage":"`...), p.Stage...), `","top":[`...)
 		for _, c := range p.Top {
 			dst = record.AppendString(append(dst, `{"label":`...), c.Label)
 			dst = append(appendProbability(append(dst, `,"p":`...), c.P), "},"...)
 		}
 		dst[len(dst)-1] = ']'
-	} else {
-		dst = append(dst, `","label":null`...)
 	}
 	if len(p.References) > 0 {
 		dst = append(dst, `,"references":[`...)

@@ -31,18 +31,26 @@ func (c *Classifier) Model() *Model {
 	if l == nil {
 		return nil
 	}
-	outgrown := func(fitted int64) bool { return 5*fitted < 4*l.sketch.Count() }
-	if l.model == nil || outgrown(l.model.labels) {
+	outgrown := func(f *fitted) bool {
+		n := l.sketch.Count()
+		return 5*f.labels < 4*n || f.cuts != l.drift.Cuts || f.inRuns && n-f.labels > npclv.RecentRecords
+	}
+	if l.model == nil || outgrown(l.model.fitted) {
 		// A query does not wait for unlabeled records to be used.
-		if l.fitting == nil || outgrown(l.fitting.moments.Total) || len(l.fitting.unlabeled) > 0 {
+		if l.fitting == nil || outgrown(l.fitting.fitted) || len(l.fitting.unlabeled) > 0 {
 			l.startFit(0)
 		}
 		l.collect(true)
 	}
-	if 100*l.model.head.Total < 97*l.sketch.Count() || len(l.model.head.Labels) != l.sketch.NumClasses() || l.model.merges != l.merges {
+	if m := l.model; 100*m.head.Total < 97*l.sketch.Count() || m.liveClasses != l.sketch.NumClasses() || m.revision != l.revision {
 		l.refresh()
 	}
-	return l.model
+	if l.model.sequence == nil || !l.isInterleaved() {
+		return l.model
+	}
+	latest := *l.model
+	latest.recent = l.recent
+	return &latest
 }
 
 // Current returns the newest model, however old, without any work. It may be nil.
@@ -56,7 +64,7 @@ func (c *Classifier) Current() *Model {
 
 // Refresh lets every label so far have effect, if there is a model.
 func (c *Classifier) Refresh() {
-	if l := c.ready(); l != nil && l.model != nil && (l.model.head.Total != l.sketch.Count() || l.model.merges != l.merges) {
+	if l := c.ready(); l != nil && l.model != nil && (l.model.head.Total != l.sketch.Count() || l.model.revision != l.revision) {
 		l.refresh()
 	}
 }
@@ -85,21 +93,30 @@ func (c *Classifier) StartFit() <-chan struct{} {
 
 func (l *learner) isFitted() bool {
 	m := l.model
-	return m.labels == l.sketch.Count() && m.fitMerges == l.merges && 4*l.guides() <= 5*m.guides && m.latent == l.latent.model
+	return m.labels == l.sketch.Count() && m.fitRevision == l.revision && 4*l.guides() <= 5*m.guides && m.latent == l.latent.model
 }
 
 func (l *learner) refresh() {
-	means := l.sketch.Means()
+	if l.sketch.Count() == 0 {
+		return
+	}
+	means := l.sketch.MeansOr(l.retired)
 	if l.model.guide != nil && !slices.Equal(l.model.head.Labels, means.Labels) {
 		l.startFit(0) // the guide knows nothing of a new class
 		l.collect(true)
 		return
 	}
-	l.model = &Model{l.model.fitted, l.model.readOut(means), l.references.Index(), l.merges}
+	l.model = &Model{fitted: l.model.fitted, head: l.model.readOut(means), index: l.references.Index(), revision: l.revision, liveClasses: l.sketch.NumClasses()}
+	l.model.setView(l.options.Aliases)
 }
 
 // fit is the state at one moment, and the model that it gives.
 type fit struct {
+	*fitted
+	means                 *sketch.Means
+	recent                npclv.Recent
+	sums                  *sketch.Sketch
+	cutSerial             int64
 	moments               *sketch.Moments
 	index                 *npclv.Index
 	references, unlabeled []npclv.Example
@@ -115,18 +132,25 @@ func (l *learner) startFit(guides int) {
 		l.fitting = nil
 	}
 	l.collect(true) // two at once would double the memory
-	f := &fit{moments: l.sketch.Moments(), index: l.references.Index(), references: l.references.Sample(math.MaxInt), done: make(chan struct{})}
+	f := &fit{
+		moments: l.sketch.Moments(), means: l.sketch.MeansOr(l.retired), index: l.references.Index(),
+		references: l.references.Sample(math.MaxInt), cutSerial: l.drift.CutSerial, done: make(chan struct{}),
+	}
+	f.fitted = &fitted{
+		options: l.options, features: l.features, unknown: l.unknown, watch: l.watch,
+		labels: l.sketch.Count(), retired: l.labels() - l.sketch.Count(), cuts: l.drift.Cuts, guides: guides, fitRevision: l.revision,
+		latent: l.latent.model, correction: sketch.Correction(l.calibrations),
+	}
 	if guides > 0 {
 		f.unlabeled = l.unlabeled.Sample(guides)
 	}
-	fitted := &fitted{
-		options: l.options, features: l.features, unknown: l.unknown, labels: l.sketch.Count(), guides: guides, latent: l.latent.model, fitMerges: l.merges,
-		correction: sketch.Correction(l.calibrations),
+	if f.inRuns = l.options.Escalation != Off && l.options.Combine == Fuse && l.isInterleaved() && repeats(l.recent); f.inRuns {
+		f.recent, f.sums = l.recent, l.sketch.Clone()
 	}
 	l.fitting = f
 	go func() {
 		defer close(f.done)
-		f.model = fitted.fit(f)
+		f.model = f.fitted.fit(f)
 	}()
 }
 
@@ -141,7 +165,8 @@ func (l *learner) collect(wait bool) {
 	select {
 	case <-l.fitting.done:
 		previous := l.model
-		if l.model, l.fitting = l.fitting.model, nil; previous != nil && previous.head.Total > l.model.head.Total {
+		l.model, l.fitting = l.fitting.model, nil
+		if l.model.setView(l.options.Aliases); previous != nil && (previous.head.Total > l.model.head.Total || previous.revision > l.model.revision) {
 			l.refresh() // labels that had effect keep it
 		}
 	default:

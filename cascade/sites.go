@@ -14,7 +14,7 @@ func (c *Classifier) Merge(old, next *sketch.Sketch) error {
 		return errors.New("the spec is not fixed yet")
 	}
 	l := c.learner
-	if err := l.sketch.CheckRoom(next); err != nil {
+	if err := l.total().CheckRoom(next); err != nil {
 		return err
 	}
 	if l.foreign == nil {
@@ -25,18 +25,12 @@ func (c *Classifier) Merge(old, next *sketch.Sketch) error {
 			s.Subtract(old)
 		}
 	}
-	l.digest, l.merges = "", l.merges+1
+	l.digest, l.revision = "", l.revision+1
 	return nil
 }
 
 // Own returns a copy of the sums of the records that were learned here. The spec must be fixed.
-func (c *Classifier) Own() *sketch.Sketch {
-	own := c.learner.sketch.Clone()
-	if c.learner.foreign != nil {
-		own.Subtract(c.learner.foreign)
-	}
-	return own
-}
+func (c *Classifier) Own() *sketch.Sketch { return c.learner.own() }
 
 // OwnLabels returns the number of labeled records that were learned here.
 func (c *Classifier) OwnLabels() int64 {
@@ -50,7 +44,7 @@ func (c *Classifier) OwnLabels() int64 {
 func (c *Classifier) UseCalibrations(calibrations []sketch.Calibration) {
 	if c.warmUp == nil && !slices.Equal(c.learner.calibrations, calibrations) {
 		c.learner.calibrations = calibrations
-		c.learner.merges++
+		c.learner.revision++
 	}
 }
 

@@ -12,7 +12,6 @@ import (
 	"github.com/sketchd/sketchd/features"
 	"github.com/sketchd/sketchd/npclv"
 	"github.com/sketchd/sketchd/npclv/latent"
-	"github.com/sketchd/sketchd/record"
 	"github.com/sketchd/sketchd/sketch"
 )
 
@@ -26,6 +25,8 @@ const (
 	sectionSketch     = "sketch"
 	sectionReferences = "references"
 	sectionUnlabeled  = "unlabeled"
+	sectionStream     = "stream"
+	sectionRetired    = "retired"
 	sectionLatent     = "latent"
 	sectionWarmUp     = "warm-up"
 	onlyKey           = "value"
@@ -34,7 +35,8 @@ const (
 // savedState is what TakeChanges has handed out.
 type savedState struct {
 	spec         bool
-	labels       int64
+	serial       int64
+	revision     int
 	warmUp       int
 	warmUpStored int // the most that there ever were
 }
@@ -49,7 +51,8 @@ func (c *Classifier) TakeChanges() State {
 		section := map[string][]byte{}
 		for i := c.saved.warmUp; i < max(len(w.records), c.saved.warmUpStored); i++ {
 			if section[keyOf(uint64(i))] = nil; i < len(w.records) {
-				section[keyOf(uint64(i))], _ = json.Marshal(w.records[i].Message) // bytes and integers always marshal
+				r := w.records[i]
+				section[keyOf(uint64(i))], _ = json.Marshal(keptRecord{r.Message, r.ID, r.Label, r.Serial}) // bytes and integers always marshal
 			}
 		}
 		c.saved.warmUp, c.saved.warmUpStored = len(w.records), len(w.records)
@@ -62,14 +65,16 @@ func (c *Classifier) TakeChanges() State {
 	if !c.saved.spec {
 		changes[sectionSpec], changes[sectionWarmUp] = map[string][]byte{onlyKey: c.Spec().Encode()}, nil
 	}
-	if !c.saved.spec || c.saved.labels != c.OwnLabels() {
+	if !c.saved.spec || c.saved.serial != c.serial || c.saved.revision != l.revision {
 		own := l.sketch
-		if l.foreign != nil {
-			own = c.Own()
+		if l.foreign != nil || l.retired != nil {
+			own = l.own()
 		}
-		encoded := bytes.NewBuffer(make([]byte, 0, own.EncodedSize()+64)) // with room for a checksum
-		_ = own.Encode(encoded)                                           // writing to memory cannot fail
-		changes[sectionSketch] = map[string][]byte{onlyKey: encoded.Bytes()}
+		stream, _ := json.Marshal(streamState{c.serial, l.drift, l.rhythm}) // finite numbers always marshal
+		changes[sectionSketch], changes[sectionStream] = encodeSketch(own), map[string][]byte{onlyKey: stream, "recent": l.recent.Encode()}
+		if l.retired != nil && (!c.saved.spec || c.saved.revision != l.revision) {
+			changes[sectionRetired] = encodeSketch(l.retired)
+		}
 	}
 	for name, sample := range l.samples() {
 		for hash, reference := range sample.TakeChanges() {
@@ -82,7 +87,7 @@ func (c *Classifier) TakeChanges() State {
 	if l.latent.unsaved && l.latent.model != nil {
 		l.latent.unsaved, changes[sectionLatent] = false, map[string][]byte{"model": l.latent.model.Append(nil), "trainer": slices.Clip(l.latent.trainer)}
 	}
-	c.saved = savedState{spec: true, labels: c.OwnLabels()}
+	c.saved = savedState{spec: true, serial: c.serial, revision: l.revision}
 	return changes
 }
 
@@ -99,11 +104,12 @@ func Restore(options Options, state State) (*Classifier, []Rejection, error) {
 		return c, nil, c.restoreLearner(state, given)
 	}
 	for _, key := range slices.Sorted(maps.Keys(state[sectionWarmUp])) {
-		var m record.Message
+		var m keptRecord
 		if err := json.Unmarshal(state[sectionWarmUp][key], &m); err != nil {
 			return nil, nil, fmt.Errorf("a warm-up record: %w", err)
 		}
-		c.warmUp.keep(record.Parse(m, options.LabelField))
+		c.warmUp.keep(m, options.LabelField)
+		c.serial = max(c.serial, m.Serial)
 	}
 	c.saved.warmUp, c.saved.warmUpStored = len(c.warmUp.records), len(c.warmUp.records)
 	if given == nil {
@@ -130,6 +136,9 @@ func (c *Classifier) restoreLearner(state State, given *features.Spec) error {
 	if l.sketch, err = sketch.Decode(bytes.NewReader(state[sectionSketch][onlyKey]), spec.Size()); err != nil {
 		return err
 	}
+	if err := c.restoreStream(state); err != nil {
+		return err
+	}
 	for name, sample := range l.samples() {
 		for _, key := range slices.Sorted(maps.Keys(state[name])) {
 			if len(key) != 8 {
@@ -146,10 +155,39 @@ func (c *Classifier) restoreLearner(state State, given *features.Spec) error {
 		}
 		l.latent.trainer = stored["trainer"]
 	}
-	c.saved = savedState{spec: true, labels: c.OwnLabels()}
+	c.saved = savedState{spec: true, serial: c.serial, revision: l.revision}
 	return checkLatent(l.features, l.latent.model)
 }
 
 func (l *learner) samples() map[string]*npclv.References {
 	return map[string]*npclv.References{sectionReferences: l.references, sectionUnlabeled: l.unlabeled}
+}
+
+type streamState struct {
+	Serial int64      `json:"serial"`
+	Drift  driftState `json:"drift"`
+	Rhythm rhythm     `json:"rhythm"`
+}
+
+func encodeSketch(s *sketch.Sketch) map[string][]byte {
+	encoded := bytes.NewBuffer(make([]byte, 0, s.EncodedSize()+64)) // with room for a checksum
+	_ = s.Encode(encoded)                                           // writing to memory cannot fail
+	return map[string][]byte{onlyKey: encoded.Bytes()}
+}
+
+func (c *Classifier) restoreStream(state State) (err error) {
+	var stream streamState
+	l := c.learner
+	if err := json.Unmarshal(state[sectionStream][onlyKey], &stream); err != nil {
+		return err
+	}
+	c.serial, l.drift, l.rhythm = stream.Serial, stream.Drift, stream.Rhythm
+	if l.references.Retire(l.drift.CutSerial, false); state[sectionRetired] != nil {
+		if l.retired, err = sketch.Decode(bytes.NewReader(state[sectionRetired][onlyKey]), l.sketch.Size()); err != nil {
+			return err
+		}
+		l.sketch.Subtract(l.retired)
+	}
+	l.recent, err = npclv.DecodeRecent(l.features, state[sectionStream]["recent"])
+	return err
 }

@@ -1,9 +1,11 @@
 package cascade
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"math"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -63,16 +65,37 @@ func (w *warmUp) add(r *record.Record, labelField string) error {
 	err := w.check(r)
 	switch {
 	case err == nil && (r.Label != "" || w.room() > 0 && !w.queries[xxhash.Sum64(r.Value)]):
-		kept := record.Parse(r.Clone(), labelField)
-		kept.Label = r.Label // the caller may have hidden it
-		w.keep(kept)
+		w.keep(keptRecord{r.Clone(), bytes.Clone(r.ID), r.Label, r.Serial}, labelField)
 	case r.Label != "":
 		return err
 	}
 	return nil
 }
 
-func (w *warmUp) keep(r *record.Record) {
+// keptRecord is a record of warm-up as it is saved. Its id and its label may have come from outside its message.
+type keptRecord struct {
+	record.Message
+	ID     []byte
+	Label  string
+	Serial int64
+}
+
+func (w *warmUp) remove(serial int64) bool {
+	at := slices.IndexFunc(w.records, func(r *record.Record) bool { return r.Label != "" && r.Serial == serial })
+	if at < 0 {
+		return false
+	}
+	label := w.records[at].Label
+	if w.counts[label]--; w.counts[label] == 0 {
+		delete(w.counts, label)
+	}
+	w.records, w.labels, w.learned = slices.Delete(w.records, at, at+1), w.labels-1, 0
+	return true
+}
+
+func (w *warmUp) keep(kept keptRecord, labelField string) {
+	r := record.Parse(kept.Message, labelField)
+	r.ID, r.Label, r.Serial = kept.ID, kept.Label, kept.Serial
 	const fieldBytes = 100
 	w.records, w.bytes = append(w.records, r), w.bytes+len(r.Value)+fieldBytes*len(r.Fields)
 	if r.Label == "" {

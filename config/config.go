@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/url"
 	"os"
 	"regexp"
 	"slices"
@@ -28,7 +29,13 @@ type Config struct {
 
 	Classifier cascade.Options
 	Kafka      Kafka
-	Site       Site
+	Registry   Registry
+	// Labels join records at most JoinWindow apart, in a table of JoinMegabytes.
+	JoinWindow    time.Duration
+	JoinMegabytes int
+	// OnClassLimit is "pause" or "reject".
+	OnClassLimit string
+	Site         Site
 
 	LatentFile       string
 	LatentSteps      int
@@ -50,6 +57,9 @@ type Kafka struct {
 	SessionTimeout            time.Duration
 }
 
+// Registry is how to reach a schema registry.
+type Registry struct{ URL, User, Password, PasswordFile, CAFile string }
+
 // Default returns the default settings.
 func Default() *Config {
 	return &Config{
@@ -59,6 +69,9 @@ func Default() *Config {
 		Kafka:              Kafka{SASLMechanism: "none", SessionTimeout: 15 * time.Second},
 		LatentSteps:        5000,
 		LatentCPUPercent:   20,
+		JoinWindow:         24 * time.Hour,
+		JoinMegabytes:      64,
+		OnClassLimit:       "pause",
 		SnapshotInterval:   5 * time.Minute,
 		Site:               Site{Kafka: Kafka{SASLMechanism: "none"}, PublishInterval: time.Minute, MinNewLabels: 20},
 		CheckpointInterval: 10 * time.Second,
@@ -173,6 +186,9 @@ func (c *Config) CheckDaemon() error {
 		if err := CheckTopic(topic); err != nil {
 			return err
 		}
+	}
+	if u, err := url.Parse(c.Registry.URL); c.Registry.URL != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
+		return errors.New("schema_registry.url must start with http:// or https://")
 	}
 	if err := c.Site.checkLive(); err != nil {
 		return err

@@ -30,7 +30,7 @@ func TestLaterSourcesWin(t *testing.T) {
 
 func TestMistakesAreNamed(t *testing.T) {
 	for _, c := range []struct{ file, variable, override, want string }{
-		{file: "label:\n  feild: y", want: `line 2: unknown setting "label.feild": did you mean label.field?`},
+		{file: "label:\n  feild: y", want: `line 2: unknown setting "label.feild": did you mean label.field`},
 		{file: "output: a\noutput: b", want: "set twice"},
 		{file: "output=a", want: "key: value"},
 		{variable: "SKETCHD_OUT=a", want: "SKETCHD_OUT names no setting"},

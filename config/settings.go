@@ -41,11 +41,17 @@ func (c *Config) Settings() []Setting {
 		{"listen", "HOST:PORT for metrics, health and status; none if empty", text(&c.Listen)},
 		{"spec", "file with a feature spec, in place of warm-up", path(&c.SpecFile)},
 		{"label.field", "field that holds the label; a nested one is written a.b", text(&model.LabelField)},
+		{"label.on_class_limit", "what a label past the limit on classes does: pause learning, or go to the dead letters", choice(&c.OnClassLimit, "pause", "reject")},
+		{"join.window", "greatest time between a record and a late label or correction", duration(&c.JoinWindow)},
+		{"join.megabytes", "memory for the records that wait for those; 0 turns the join off", integer(&c.JoinMegabytes, 0, 1<<20)},
 		{"features.kind", "the one feature map to use; auto gives each field its own", choice(&model.Features.Kind, features.Auto, features.RFF, features.CNNOnly, features.NGrams)},
 		{"features.size", "number of features m; 0 chooses from the fields. Memory and learning time grow with m²", integer(&model.Features.Size, 0, features.MaxSize)},
 		{"features.seed", "seed of the random features", integer(&model.Features.Seed, 0, 1<<31-1)},
 		{"sketch.readout", "how the first stage reads the sketch", choice(&model.Readout, cascade.Discriminant, cascade.Mean)},
 		{"sketch.use_unlabeled", "let unlabeled records guide the discriminant while labels are few", boolean(&model.UseUnlabeled)},
+		{"sketch.priors", "take the classes to be as common as their labels, or equally common", choice(&model.Priors, cascade.Observed, cascade.Equal)},
+		{"drift.follow", "let the head forget the labels from before a change in the stream", boolean(&model.FollowDrift)},
+		{"abstain.error_rate", "abstain on the least certain records, to keep wrong answers to this share; 0 never does", share(&model.AbstainError)},
 		{"escalation.mode", "which records go to the second stage", choice(&model.Escalation, cascade.Auto, cascade.Off, cascade.Always)},
 		{"escalation.combine", "fuse both stages, or replace the first with the neighbours' vote", choice(&model.Combine, cascade.Fuse, cascade.Replace)},
 		{"npclv.compressor", "what gives code lengths", choice(&second.Compressor, npclv.Compressors()...)},
@@ -69,6 +75,11 @@ func (c *Config) Settings() []Setting {
 		{"site.exclude", "names or ids of sites to leave out of the model", list(&c.Site.Exclude)},
 		{"site.publish_interval", "least time between two publications", duration(&c.Site.PublishInterval)},
 		{"site.min_new_labels", "fewest new labels in a publication", integer(&c.Site.MinNewLabels, 1, 1<<30)},
+		{"schema_registry.url", "registry for values in the Confluent wire format", text(&c.Registry.URL)},
+		{"schema_registry.username", "user for its basic authentication", text(&c.Registry.User)},
+		{"schema_registry.password", "that user's password; set it in the environment, not in a flag", text(&c.Registry.Password)},
+		{"schema_registry.password_file", "file that holds that password", path(&c.Registry.PasswordFile)},
+		{"schema_registry.ca_file", "PEM certificates to trust for it, in place of the system's", path(&c.Registry.CAFile)},
 		{"kafka.session_timeout", "how long the group waits for a silent member", duration(&c.Kafka.SessionTimeout)},
 		{"log.level", "least level to log", choice(&c.LogLevel, "debug", "info", "warn", "error")},
 		{"log.format", "form of the log lines", choice(&c.LogFormat, "text", "json")},
@@ -142,6 +153,15 @@ func integer[T int | uint64](dst *T, low, high int) value {
 		n, err := strconv.Atoi(s)
 		if *dst = T(n); err != nil || n < low || n > high {
 			return fmt.Errorf("expected a whole number from %d to %d", low, high)
+		}
+		return nil
+	}}
+}
+
+func share(dst *float64) value {
+	return value{Values: "0 to 1", Current: fmt.Sprint(*dst), set: func(s string) (err error) {
+		if *dst, err = strconv.ParseFloat(strings.Replace(s, ",", ".", 1), 64); err != nil || !(*dst >= 0 && *dst < 1) {
+			return errors.New("expected a share such as 0.05")
 		}
 		return nil
 	}}

@@ -12,6 +12,7 @@ type adviser struct {
 	last       time.Time
 	records    int // at the last word about labels
 	fields     map[string]bool
+	alarms     int64
 	problem    string
 }
 
@@ -21,6 +22,7 @@ func (d *Daemon) advise() {
 	if time.Since(a.last) < time.Second {
 		return
 	}
+	first := a.last.IsZero()
 	a.last = time.Now()
 	if seen := a.candidates.Records(); d.classifier.Labels() == 0 && !a.candidates.Labeled() && seen >= max(10, 10*a.records) {
 		a.records = seen
@@ -29,6 +31,12 @@ func (d *Daemon) advise() {
 	if _, problem := d.classifier.WarmUp(); problem != nil && problem.Error() != a.problem {
 		a.problem = problem.Error()
 		d.log.Warn("the records so far give no features", "error", problem)
+	}
+	if alarms := d.classifier.DriftAlarms(); alarms != a.alarms {
+		if alarms > a.alarms && !first {
+			d.log.Warn("the stream has changed", "drift_alarms", alarms)
+		}
+		a.alarms = alarms
 	}
 	for name := range d.classifier.UnknownFields() {
 		if !a.fields[name] {

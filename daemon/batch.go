@@ -3,29 +3,39 @@ package daemon
 import (
 	"errors"
 	"maps"
+	"slices"
+	"time"
 
 	"github.com/sketchd/sketchd/cascade"
 	"github.com/sketchd/sketchd/internal/broker"
+	"github.com/sketchd/sketchd/join"
 	"github.com/sketchd/sketchd/record"
 )
 
 // At most so many labeled records of a batch are tested before they are learned.
 const testedPerBatch = 48
 
-var errLabelAmongQueries = errors.New("a labeled record on a query_input topic, which is not learned from")
+var errLabelAmongQueries = errors.New("a label on a query_input topic, which is not learned from")
 
 // batch is the memory that one step reuses.
 type batch struct {
 	fetched     []broker.Fetched
 	messages    []record.Message
-	sorted      []*broker.Fetched // the source of each message
+	times       []int64 // of each message
 	parser      record.Batch
 	predictions []cascade.Prediction
+	rejected    []rejection
 
 	fresh   []*record.Record // past the learning cursor
-	labeled []*record.Record // of those
+	joining []joining        // those of them that have ids
 	queries []*record.Record // to answer
 	relived []*record.Record // labeled and learned before, but this replica's to report if unusable
+}
+
+type joining struct {
+	*record.Record
+	time  int64
+	query int // its index among the queries, or −1
 }
 
 // step learns from and answers the records that are waiting. It returns what is to be written, if anything.
@@ -36,18 +46,29 @@ func (l *loop) step() (*parcel, error) {
 	reached := broker.Offsets{}
 	var err error
 	l.fetched, err = l.consumer.Take(l.fetched[:0], l.room(), batchBytes, reached)
-	out := l.output.newParcel()
-	l.sort(out)
-	l.learn(out)
-	if len(l.queries) > 0 {
-		l.predictions = l.classifier.Model().Predict(l.predictions, l.queries)
-		out.addAnswers(l.queries, l.predictions)
-		l.metrics.countAnswers(l.predictions)
+	out, size := l.output.newParcel(), batchRecords
+	for _, r := range l.late {
+		out.addDeadLetter(&r.Message, r.Err)
+	}
+	l.table.RefuseAll(l.late)
+	if l.late = nil; l.classifier.Sequential() {
+		size = 1
+	}
+	for some := range slices.Chunk(l.fetched, size) {
+		l.sort(some, out)
+		l.learn(out)
+		l.answer(out)
+		l.join()
 	}
 	moved := false
 	for p, offset := range reached {
-		if l.teaches(p.Topic) {
+		if l.teaches(p.Topic) && l.pausedAt == nil {
 			l.progress.learned[p] = max(l.progress.learned[p], offset)
+		} else if l.teaches(p.Topic) {
+			if _, stopped := l.pausedAt[p]; !stopped {
+				l.pausedAt[p] = offset
+			}
+			l.progress.learned[p] = max(l.progress.learned[p], l.pausedAt[p])
 		}
 		if next, owned := l.answering[p]; owned && offset > next {
 			l.answering[p], moved = offset, true
@@ -67,48 +88,81 @@ func (l *loop) owns(m *record.Message) bool {
 	return owned && m.Source.Offset >= next
 }
 
-// sort parses the batch, and divides it by the two cursors.
-func (l *loop) sort(out *parcel) {
-	l.messages, l.sorted = l.messages[:0], l.sorted[:0]
-	for i := range l.fetched {
-		f := &l.fetched[i]
+// parse passes over tombstones, sketchd's own output and batches that could not be read.
+func (l *loop) parse(fetched []broker.Fetched, out *parcel) []*record.Record {
+	l.messages, l.times = l.messages[:0], l.times[:0]
+	for i := range fetched {
+		f := &fetched[i]
 		if _, ours := f.Header(record.HeaderOrigin); f.Err == nil && f.Value != nil && !ours {
-			l.messages, l.sorted = append(l.messages, f.Message), append(l.sorted, f)
+			l.messages, l.times = append(l.messages, f.Message), append(l.times, f.Time)
 		} else if f.Err != nil && l.owns(&f.Message) {
 			out.addDeadLetter(&f.Message, f.Err)
 		} else if l.owns(&f.Message) {
 			l.metrics.skipped.Inc()
 		}
 	}
-	l.fresh, l.labeled, l.queries, l.relived = l.fresh[:0], l.labeled[:0], l.queries[:0], l.relived[:0]
+	return l.parser.Parse(l.messages, l.config.Classifier.LabelField)
+}
+
+// sort divides the records by the two cursors.
+func (l *loop) sort(fetched []broker.Fetched, out *parcel) {
+	l.fresh, l.joining, l.queries, l.relived = l.fresh[:0], l.joining[:0], l.queries[:0], l.relived[:0]
 	var current broker.Partition
 	var learned, answered int64
 	var owned, teaches bool
-	for i, r := range l.parser.Parse(l.messages, l.config.Classifier.LabelField) {
+	records := l.parse(fetched, out)
+	admitted := l.admit(records)
+	for i, r := range records {
 		if p := partitionOf(&r.Message); p != current {
 			current, learned, teaches = p, l.progress.learned[p], l.teaches(p.Topic)
 			answered, owned = l.answering[p]
 		}
-		if !teaches && r.Label != "" && r.Err == nil {
+		isFresh, isVerdict, query := r.Source.Offset >= learned && i < admitted, r.IsVerdict(), -1
+		if !teaches && (r.Label != "" || isVerdict) && r.Err == nil {
 			r.Err = errLabelAmongQueries
-		}
-		isFresh := r.Source.Offset >= learned
-		if isFresh {
-			if l.fresh = append(l.fresh, r); r.Label != "" && r.Err == nil {
-				l.labeled = append(l.labeled, r)
-			}
 		}
 		switch {
 		case !owned || r.Source.Offset < answered:
-		case r.Label == "":
-			l.queries, out.times = append(l.queries, r), append(out.times, l.sorted[i].Time)
+		case r.Err == record.ErrDeletion: //nolint:errorlint // it is never wrapped, and this is the hot path
+			l.metrics.skipped.Inc()
+		case r.Label == "" && !isVerdict:
+			query, l.queries, out.times = len(l.queries), append(l.queries, r), append(out.times, l.times[i])
 		case r.Err != nil:
 			out.addDeadLetter(&r.Message, r.Err)
-		case !isFresh:
+		case !isFresh && !isVerdict && i < admitted:
 			l.relived = append(l.relived, r)
+		}
+		if isFresh && !isVerdict {
+			l.fresh = append(l.fresh, r)
+		}
+		if isFresh && teaches && r.ID != nil {
+			l.joining = append(l.joining, joining{r, l.times[i], query})
 		}
 	}
 }
+
+// admit returns how many of the records may be learned. At a class too many it pauses learning, each partition
+// at its first record from there on.
+func (l *loop) admit(records []*record.Record) (admitted int) {
+	if l.config.OnClassLimit != "pause" {
+		return len(records)
+	}
+	if l.pausedAt == nil {
+		if admitted = l.classifier.Admit(records); admitted == len(records) {
+			return admitted
+		}
+		l.pausedAt = broker.Offsets{}
+		l.log.Error("learning is paused, and answering goes on: "+pauseRemedy, "source", records[admitted].Source.String())
+	}
+	for _, r := range records[admitted:] {
+		if _, stopped := l.pausedAt[partitionOf(&r.Message)]; !stopped {
+			l.pausedAt[partitionOf(&r.Message)] = r.Source.Offset
+		}
+	}
+	return admitted
+}
+
+var pauseRemedy = cascade.ErrTooManyClasses.Error() + " and run sketchd rebuild, or set label.on_class_limit=reject"
 
 func (l *loop) learn(out *parcel) {
 	for _, r := range l.classifier.Check(l.relived) {
@@ -117,30 +171,65 @@ func (l *loop) learn(out *parcel) {
 	l.test()
 	l.advice.candidates.Observe(l.fresh)
 	before := l.classifier.Labels()
-	for _, r := range append(l.late, l.classifier.Learn(l.fresh)...) {
-		// No cursor will return to a record that was kept through warm-up, so whoever rejects it reports it.
-		if r.Late || l.owns(&r.Message) {
+	l.rejected = l.classifier.Learn(l.fresh)
+	for _, r := range l.rejected {
+		if l.owns(&r.Message) {
 			out.addDeadLetter(&r.Message, r.Err)
 		}
 	}
-	l.late = nil
+	l.metrics.learned.Add(float64(l.classifier.Labels() - before))
+}
+
+func (l *loop) answer(out *parcel) {
+	if len(l.queries) > 0 {
+		l.predictions = l.classifier.Model().Predict(l.predictions, l.queries)
+		out.addAnswers(l.queries, l.predictions)
+		l.metrics.countAnswers(l.predictions)
+	}
+}
+
+// join follows the answers, so that no query is answered by a model that has its label.
+func (l *loop) join() {
+	if len(l.joining) == 0 {
+		return
+	}
+	for _, j := range l.joining {
+		if e := l.table.Add(j.Record, j.time); e != nil && j.query >= 0 {
+			e.Answer = join.AnswerOf(&l.predictions[j.query])
+		}
+	}
+	l.table.RefuseAll(l.rejected)
+	before := l.classifier.Labels()
+	l.table.Apply(l.classifier, l.config.Classifier.LabelField, func(label string, a join.Answer) {
+		l.live.add(l.aliases().Name(label), l.live.last, a)
+	})
 	l.metrics.learned.Add(float64(max(l.classifier.Labels()-before, 0)))
+	l.table.Expire(min(l.joining[len(l.joining)-1].time, time.Now().UnixMilli()))
 }
 
 // test scores an even sample of the labeled records before they are learned.
 func (l *loop) test() {
+	labeled := slices.DeleteFunc(slices.Clone(l.fresh), func(r *record.Record) bool { return r.Label == "" || r.Err != nil })
 	model := l.classifier.Current()
-	if model == nil || len(l.labeled) == 0 {
+	if model == nil || len(labeled) == 0 {
 		return
 	}
-	n := min(len(l.labeled), testedPerBatch)
-	for i := range n {
-		l.labeled[i] = l.labeled[i*len(l.labeled)/n]
+	if l.classifier.Sequential() {
+		model = l.classifier.Model()
 	}
-	l.predictions = model.Predict(l.predictions, l.labeled[:n])
-	for i, r := range l.labeled[:n] {
-		if p := &l.predictions[i]; p.Status == cascade.OK {
-			l.live.add(p.Label == r.Label, p.SketchLabel == r.Label)
+	name := l.aliases().Name
+	sample, previous := make([]*record.Record, min(len(labeled), testedPerBatch)), []string{l.live.last}
+	for i := range sample {
+		at := i * len(labeled) / len(sample)
+		if sample[i] = labeled[at]; at > 0 {
+			previous = append(previous, name(labeled[at-1].Label))
 		}
 	}
+	l.predictions = model.Predict(l.predictions, sample)
+	for i, r := range sample {
+		if p := &l.predictions[i]; p.Status == cascade.OK {
+			l.live.add(name(r.Label), previous[i], join.AnswerOf(p))
+		}
+	}
+	l.live.last = name(labeled[len(labeled)-1].Label)
 }

@@ -32,11 +32,13 @@ type Operation string
 
 // The operations. Inspect writes a Status as JSON. Export takes the arguments "site" and "all", and writes a
 // sketch file. Import reads one, and writes the headers that it took as JSON. Backup writes a backup.
+// Rename takes the arguments "class", and "name" or "show".
 const (
 	Inspect Operation = "inspect"
 	Export  Operation = "export"
 	Import  Operation = "import"
 	Backup  Operation = "backup"
+	Rename  Operation = "rename"
 )
 
 // Request is an operation with its input and output.
@@ -111,6 +113,8 @@ func (d *Daemon) do(ctx context.Context, r Request) error {
 		return d.export(ctx, r)
 	case Import:
 		return d.importFile(ctx, r)
+	case Rename:
+		return d.rename(ctx, r)
 	case Backup:
 		return d.backup(ctx, r.Out)
 	}

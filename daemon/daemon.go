@@ -23,6 +23,8 @@ import (
 	"github.com/sketchd/sketchd/features"
 	"github.com/sketchd/sketchd/internal/board"
 	"github.com/sketchd/sketchd/internal/broker"
+	"github.com/sketchd/sketchd/internal/registry"
+	"github.com/sketchd/sketchd/join"
 	"github.com/sketchd/sketchd/record"
 	"github.com/sketchd/sketchd/site"
 	"github.com/sketchd/sketchd/store"
@@ -45,6 +47,7 @@ type Daemon struct {
 	embedded   *broker.Embedded
 	client     *broker.Client
 	siteClient *broker.Client
+	registry   *registry.Registry
 	web        *web
 	metrics    *metrics
 	output     *output
@@ -66,6 +69,8 @@ type Daemon struct {
 	// mutex guards what follows. Once the loop runs, it is never held while waiting for Kafka or the disk.
 	mutex         sync.Mutex
 	classifier    *cascade.Classifier
+	table         *join.Table
+	pausedAt      broker.Offsets // where learning stopped at a class too many, or nil
 	progress      progress
 	savedProgress string
 	consumer      *broker.Consumer
@@ -122,6 +127,9 @@ func (d *Daemon) openAll() (err error) {
 			return fmt.Errorf("site: %w", err)
 		}
 	}
+	if d.registry, err = newRegistry(d.config.Registry); err != nil {
+		return err
+	}
 	d.group = &group{Daemon: d, board: board.New(d.client, d.config.StateTopic()), nudge: make(chan struct{}, 1), seen: map[string]bool{}}
 	d.metrics = newMetrics(d)
 	d.output = newOutput(d)
@@ -175,7 +183,9 @@ func (d *Daemon) serve(ctx context.Context, cluster *broker.Cluster) error {
 	membership, leave := context.WithCancel(afterwards)
 	defer leave()
 	d.mutex.Lock()
-	d.consumer = d.client.NewConsumer(ctx, d.log)
+	if d.consumer = d.client.NewConsumer(ctx, d.log); d.registry != nil {
+		d.consumer.Prepare = d.registry.Decode
+	}
 	d.mutex.Unlock()
 
 	var writer, others sync.WaitGroup

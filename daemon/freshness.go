@@ -37,7 +37,7 @@ func (f *freshness) keep(classifier *cascade.Classifier, behind bool) {
 	if grown && f.fitting == nil && !now.Before(f.nextFit) {
 		f.fitting, f.fitStart = classifier.StartFit(), now
 	}
-	if f.labels > model.Labels && !behind && !now.Before(f.nextRefresh) {
+	if !behind && !now.Before(f.nextRefresh) {
 		classifier.Refresh()
 		f.nextRefresh = time.Now().Add(min(rest*time.Since(now), 500*time.Millisecond))
 	}

@@ -115,7 +115,7 @@ func (g *group) keep(ctx context.Context) error {
 }
 
 func (g *group) settle(ctx context.Context, generation int64) error {
-	if err := g.settleSpec(ctx, generation); err != nil || g.agreed == "" {
+	if err := errors.Join(g.shareNaming(ctx), g.settleSpec(ctx, generation)); err != nil || g.agreed == "" {
 		return err
 	}
 	return errors.Join(g.shareImports(ctx), g.shareLatent(ctx, generation))

@@ -1,24 +1,35 @@
 package daemon
 
+import (
+	"github.com/sketchd/sketchd/internal/evaluate"
+	"github.com/sketchd/sketchd/join"
+)
+
 // liveWindow is the number of recent tests behind live accuracy.
 const liveWindow = 1000
 
-// liveAccuracy scores labeled records that were tested before they were learned.
+// liveAccuracy scores answers whose labels came later, and labeled records that were tested before they were learned.
 type liveAccuracy struct {
-	tested             int64
-	right, sketchRight [liveWindow]bool
+	tested   int64
+	last     string // label
+	outcomes [liveWindow]struct {
+		label, previous string
+		join.Answer
+	}
 }
 
-func (a *liveAccuracy) add(right, sketchRight bool) {
-	a.right[a.tested%liveWindow], a.sketchRight[a.tested%liveWindow] = right, sketchRight
-	a.tested++
+func (a *liveAccuracy) add(label, previous string, answer join.Answer) {
+	if label != "" { // its class is not hidden
+		o := &a.outcomes[a.tested%liveWindow]
+		o.label, o.previous, o.Answer = label, previous, answer
+		a.tested, a.last = a.tested+1, label
+	}
 }
 
-// Live is the accuracy on the last labeled records that were tested before they were learned.
+// Live is the figures of the last tests.
 type Live struct {
-	Tested         int64   `json:"tested"`
-	Accuracy       float64 `json:"accuracy"`
-	SketchAccuracy float64 `json:"sketch_accuracy"`
+	Tested int64 `json:"tested"`
+	evaluate.Result
 }
 
 // summary is nil before any test.
@@ -26,13 +37,10 @@ func (a *liveAccuracy) summary() *Live {
 	if a.tested == 0 {
 		return nil
 	}
-	share := func(outcomes []bool) (sum float64) {
-		for _, right := range outcomes {
-			if right {
-				sum++
-			}
-		}
-		return sum / float64(min(a.tested, liveWindow))
+	var score evaluate.Score
+	for _, o := range a.outcomes[:min(a.tested, liveWindow)] {
+		score.Previous = o.previous
+		score.Add(o.label, o.Prediction())
 	}
-	return &Live{a.tested, share(a.right[:]), share(a.sketchRight[:])}
+	return &Live{a.tested, score.Result()}
 }

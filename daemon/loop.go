@@ -85,7 +85,7 @@ func (l *loop) tick() {
 func (l *loop) tickLocked() *parcel {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	l.freshness.keep(l.classifier, l.backlog() > batchRecords)
+	l.freshness.keep(l.classifier, l.pausedAt == nil && l.backlog() > batchRecords)
 	l.advise()
 	l.noteCatchingUp()
 	if len(l.late) > 0 || l.saving.Load() {
@@ -125,7 +125,7 @@ func (l *loop) noteCatchingUp() {
 	for name, topic := range l.topics {
 		for id := range topic.Leaders {
 			p := broker.Partition{Topic: name, ID: int32(id)}
-			if target, known := l.targets[p]; l.teaches(name) && (!known || l.progress.learned[p] < target) {
+			if target, known := l.targets[p]; l.teaches(name) && l.pausedAt == nil && (!known || l.progress.learned[p] < target) {
 				return
 			}
 		}

@@ -21,7 +21,7 @@ type metrics struct {
 	checkpointTime, snapshotTime             prometheus.Gauge
 }
 
-var statuses = [...]cascade.Status{cascade.OK, cascade.NotReady, cascade.Rejected}
+var statuses = [...]cascade.Status{cascade.OK, cascade.NotReady, cascade.Abstained, cascade.Rejected}
 
 func newMetrics(d *Daemon) *metrics {
 	registry := prometheus.NewRegistry()
@@ -85,24 +85,38 @@ func (d stateCollector) Collect(out chan<- prometheus.Metric) {
 	}
 	gauge := func(name, help string, value float64) { add(prometheus.GaugeValue, name, help, value, nil) }
 	d.mutex.Lock()
-	r, ready, unknown := d.running(), 0.0, int64(0)
-	if r.Ready {
-		ready = 1
+	counter := func(name, help string, value int64, labels prometheus.Labels) {
+		add(prometheus.CounterValue, name, help, float64(value), labels)
 	}
+	r, unknown, number := d.running(), int64(0), map[bool]float64{true: 1}
 	for _, count := range r.UnknownFields {
 		unknown += count
 	}
-	gauge("sketchd_ready", "1 if the daemon is connected and in its group.", ready)
+	gauge("sketchd_ready", "1 if the daemon is connected and in its group.", number[r.Ready])
+	gauge("sketchd_learning_paused", "1 if a class too many has paused learning.", number[r.Paused != ""])
 	gauge("sketchd_labels", "Labeled records in the sketch.", float64(d.classifier.Labels()))
 	gauge("sketchd_model_labels", "Labeled records that the answering model covers.", float64(r.Model.Labels))
 	gauge("sketchd_classes", "Classes in the sketch.", float64(len(d.classifier.Classes())))
 	gauge("sketchd_sites", "Other sites in the sketch.", float64(len(d.siteHeaders)))
 	gauge("sketchd_references", "Records that the second stage holds.", float64(d.classifier.References()))
-	add(prometheus.CounterValue, "sketchd_lost_offsets_total", "Offsets that retention removed before they were read.", float64(r.LostOffsets), nil)
-	add(prometheus.CounterValue, "sketchd_unknown_fields_total", "Values in fields that the spec lacks.", float64(unknown), nil)
-	if r.Live != nil {
-		for stage, accuracy := range map[string]float64{"both": r.Live.Accuracy, "sketch": r.Live.SketchAccuracy} {
-			add(prometheus.GaugeValue, "sketchd_live_accuracy", "Accuracy on the last 1,000 labeled records tested before learning.", accuracy, prometheus.Labels{"stages": stage})
+	gauge("sketchd_join_ids", "Ids that a late label can still reach.", float64(d.table.Waiting()))
+	counter("sketchd_lost_offsets_total", "Offsets that retention removed before they were read.", r.LostOffsets, nil)
+	counter("sketchd_unknown_fields_total", "Values in fields that the spec lacks.", unknown, nil)
+	counter("sketchd_drift_alarms_total", "Changes seen in the stream.", d.classifier.DriftAlarms(), nil)
+	j := d.table.Counts
+	for outcome, count := range map[string]int64{
+		"joined": j.Joined, "corrected": j.Corrected, "retracted": j.Retracted, "unmatched": j.Unmatched, "expired": j.Expired, "crowded": j.Crowded,
+	} {
+		counter("sketchd_join_total", "What became of late labels and of the records that wait for them.", count, prometheus.Labels{"outcome": outcome})
+	}
+	if live := r.Live; live != nil {
+		for by, accuracy := range map[string]float64{"both": live.Accuracy, "sketch": live.SketchAccuracy, "majority": live.Majority, "last_label": live.LastLabel} {
+			add(prometheus.GaugeValue, "sketchd_live_accuracy", "Accuracy on the last 1,000 labels, of both stages, the sketch and two baselines.", accuracy, prometheus.Labels{"of": by})
+		}
+		gauge("sketchd_live_calibration_error", "Expected calibration error on those.", live.ECE)
+		for label, class := range live.PerClass {
+			add(prometheus.GaugeValue, "sketchd_live_precision", "A class's precision on those.", class.Precision, prometheus.Labels{"class": label})
+			add(prometheus.GaugeValue, "sketchd_live_recall", "A class's recall on those.", class.Recall, prometheus.Labels{"class": label})
 		}
 	}
 	d.eachLag(func(p broker.Partition, learn, answer int64) {

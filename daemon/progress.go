@@ -14,12 +14,13 @@ import (
 	"github.com/sketchd/sketchd/config"
 	"github.com/sketchd/sketchd/features"
 	"github.com/sketchd/sketchd/internal/broker"
+	"github.com/sketchd/sketchd/join"
 	"github.com/sketchd/sketchd/site"
 	"github.com/sketchd/sketchd/store"
 )
 
-// The daemon's own section of the store, beside the classifier's.
-const progressSection, progressKey = "progress", "value"
+// The daemon's own sections of the store, beside the classifier's.
+const progressSection, progressKey, joinSection = "progress", "value", "join"
 
 // progress is what a data directory was learned from, and how far.
 type progress struct {
@@ -30,6 +31,7 @@ type progress struct {
 	Topics     map[string]string `json:"topics"`   // each input's id, once it is known
 	Settings   map[string]string `json:"settings"` // those that decide what is learned
 	Group      string            `json:"group"`
+	Naming     naming            `json:"naming"`
 	Cursors    []Cursor          `json:"cursors"`
 
 	learned broker.Offsets
@@ -147,6 +149,10 @@ func (d *Daemon) restore(contents store.Contents) error {
 	} else if err := p.check(d.config); err != nil {
 		return err
 	}
+	options.Aliases, d.table = p.Naming.Aliases, join.New(d.config.JoinWindow, d.config.JoinMegabytes<<20)
+	if err := d.table.Restore(contents[joinSection]); err != nil {
+		return fmt.Errorf("%w (%w)", store.ErrDamaged, err)
+	}
 	if err := d.restoreModel(options, contents); err != nil {
 		return err
 	}
@@ -230,6 +236,9 @@ type checkpoint struct {
 func (d *Daemon) takeCheckpoint() checkpoint {
 	c := checkpoint{about: snapshotAbout{d.progress.Generation, d.progress.offsets(), d.classifier.OwnLabels()}}
 	encoded, changes := d.encodeProgress(), d.classifier.TakeChanges()
+	if joined := d.table.TakeChanges(); len(joined) > 0 {
+		changes[joinSection] = joined
+	}
 	if len(changes) > 0 || string(encoded) != d.savedProgress {
 		d.savedProgress, changes[progressSection] = string(encoded), map[string][]byte{progressKey: encoded}
 		c.changes = changes

@@ -5,6 +5,7 @@ import (
 	"github.com/sketchd/sketchd/features"
 	"github.com/sketchd/sketchd/internal/broker"
 	"github.com/sketchd/sketchd/internal/kernel"
+	"github.com/sketchd/sketchd/join"
 	"github.com/sketchd/sketchd/site"
 )
 
@@ -12,14 +13,18 @@ import (
 type Status struct {
 	Kind string `json:"kind"`
 	// Digest and Spec are nil until the spec is fixed.
-	Digest     *string           `json:"digest"`
-	Spec       *features.Summary `json:"spec"`
-	WarmUp     int               `json:"warm_up_records"`
-	Labels     int64             `json:"labels"`
-	Classes    map[string]int64  `json:"classes"`
-	References int               `json:"references"`
-	Cluster    string            `json:"cluster"`
-	Group      string            `json:"group"`
+	Digest  *string           `json:"digest"`
+	Spec    *features.Summary `json:"spec"`
+	WarmUp  int               `json:"warm_up_records"`
+	Labels  int64             `json:"labels"`
+	Classes map[string]int64  `json:"classes"`
+	// Aliases gives the names in answers of the classes that are renamed, joined or hidden.
+	Aliases     cascade.Aliases `json:"aliases,omitempty"`
+	Join        join.Counts     `json:"join"`
+	DriftAlarms int64           `json:"drift_alarms"`
+	References  int             `json:"references"`
+	Cluster     string          `json:"cluster"`
+	Group       string          `json:"group"`
 	// Site is this site's id, and Sites are the others that it has merged.
 	Site     string            `json:"site"`
 	Sites    []site.Header     `json:"sites"`
@@ -32,6 +37,7 @@ type Status struct {
 type Running struct {
 	Ready         bool             `json:"ready"`
 	Waiting       string           `json:"waiting,omitempty"`
+	Paused        string           `json:"learning_paused,omitempty"`
 	Kernels       string           `json:"kernels"`
 	Model         cascade.Summary  `json:"model"`
 	Live          *Live            `json:"live"`
@@ -49,6 +55,7 @@ func (d *Daemon) Status() *Status {
 	c, p := d.classifier, &d.progress
 	s := &Status{
 		Kind: "data directory", Spec: c.Spec().Summary(), Labels: c.Labels(), Classes: c.Classes(), References: c.References(),
+		Aliases: d.aliases(), Join: d.table.Counts, DriftAlarms: c.DriftAlarms(),
 		Cluster: p.Cluster, Group: p.Group, Site: p.Site, Sites: d.siteHeaders, Settings: p.Settings, Cursors: d.cursors(),
 	}
 	if digest := c.Digest(); digest != "" {
@@ -65,6 +72,9 @@ func (d *Daemon) running() *Running {
 	r := &Running{
 		Waiting: d.waitingFor(), Kernels: kernel.Path(), Model: d.classifier.Current().Summary(), Live: d.live.summary(),
 		MissingTopics: d.missing, UnknownFields: d.classifier.UnknownFields(),
+	}
+	if d.pausedAt != nil {
+		r.Paused = pauseRemedy
 	}
 	if r.Ready = r.Waiting == ""; d.consumer != nil {
 		r.LostOffsets = d.consumer.Lost()

@@ -1,6 +1,8 @@
 package features
 
 import (
+	"bytes"
+	"encoding/base64"
 	"math"
 	"regexp"
 	"slices"
@@ -28,6 +30,8 @@ func (c *column) identifies(t Type) string {
 		return c.identifiesByNumber(unique)
 	case t != Category && t != Text:
 		return ""
+	case c.isBinary():
+		return "base64, as Debezium writes decimals without their schema: set decimal.handling.mode=double, or enable schemas"
 	case matches(timestampValue):
 		return "a timestamp"
 	case matches(uuidValue) && (unique || len(c.values) < 10 && c.distinct() == len(c.values)):
@@ -62,3 +66,17 @@ func (c *column) identifiesByNumber(unique bool) string {
 	}
 	return ""
 }
+
+// isBinary reports whether the values are a few bytes in base64. Words and codes can be valid base64 too, but they
+// have no padding, and few of them mix digits with both cases.
+func (c *column) isBinary() bool {
+	valid := c.share(func(v *record.Field) bool {
+		_, err := base64.StdEncoding.Strict().DecodeString(string(v.Bytes))
+		return err == nil && v.Kind == record.String && len(v.Bytes) <= 24
+	})
+	padded := c.share(func(v *record.Field) bool { return bytes.HasSuffix(v.Bytes, []byte("=")) })
+	jumbled := c.share(func(v *record.Field) bool { return jumble.Match(v.Bytes) })
+	return valid > 0.98 && (padded > 0.05 || jumbled > 0.4 && c.distinct() >= 20)
+}
+
+var jumble = regexp.MustCompile(`^[A-F/].*[a-z].*[A-Z0-9+/]|^[A-F/].*[A-Z0-9+/].*[a-z]`)

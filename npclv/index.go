@@ -36,6 +36,9 @@ func (c *classIndex) keysUnder(w *warp) *kernel.Columns {
 func (s *References) Index() *Index {
 	index := &Index{make(map[string]*classIndex, len(s.classes))}
 	for label, c := range s.classes {
+		if len(c.sorted) == 0 {
+			continue
+		}
 		if c.index == nil {
 			c.index = &classIndex{references: slices.Clone(c.sorted)}
 		}

@@ -20,6 +20,8 @@ type Reference struct {
 	ID    []byte // JSON text: the record's id, or else its source
 	Input features.Input
 	Key   []int16
+	// Serial is that of the first record with this label and input.
+	Serial int64
 	// Copies counts the records with this label and input. It belongs to the goroutine that adds.
 	Copies int64
 
@@ -54,8 +56,10 @@ const (
 type References struct {
 	features        *features.Map
 	total, perClass int
+	cut             int64 // references up to this serial only stand in until their class gets a newer one
 	keyLength       int
 	classes         map[string]*classSample
+	saved           map[uint64]bool       // the hashes that TakeChanges has handed out
 	changed         map[uint64]*Reference // nil for one that was dropped
 	encoded         []byte
 }
@@ -76,7 +80,7 @@ func NewReferences(m *features.Map) *References {
 	}
 	return &References{
 		features: m, total: maxBytes / each, perClass: maxPerClass, keyLength: m.KeyLength(),
-		classes: map[string]*classSample{}, changed: map[uint64]*Reference{},
+		classes: map[string]*classSample{}, changed: map[uint64]*Reference{}, saved: map[uint64]bool{},
 	}
 }
 
@@ -117,21 +121,78 @@ func (s *References) Len() (n int) {
 
 // Add offers a labeled record, with its input and features. It copies what it keeps.
 func (s *References) Add(r *record.Record, in *features.Input, f []int16) {
-	label, id := r.Label, r.ID
+	s.offer(r.Label, in, func(input features.Input) *Reference {
+		return &Reference{ID: idOf(r), Serial: r.Serial, Input: input, Key: s.features.Key(nil, in, f)}
+	})
+}
+
+// Readd offers one of the recent records again.
+func (s *References) Readd(r *Reference) {
+	s.offer(r.Label, &r.Input, func(input features.Input) *Reference {
+		return &Reference{ID: r.ID, Serial: r.Serial, Input: input, Key: r.Key}
+	})
+}
+
+func idOf(r *record.Record) []byte {
+	if r.ID == nil || len(r.ID) > maxIDBytes {
+		return record.AppendString(nil, r.Source.String())
+	}
+	return bytes.Clone(r.ID)
+}
+
+func (s *References) hash(label string, in *features.Input) uint64 {
 	s.encoded = in.Append(append(append(s.encoded[:0], label...), 0))
-	hash, c := xxhash.Sum64(s.encoded), s.class(label)
-	at, found := c.find(hash)
-	switch {
+	return xxhash.Sum64(s.encoded)
+}
+
+func (s *References) offer(label string, in *features.Input, create func(features.Input) *Reference) {
+	hash, c := s.hash(label, in), s.class(label)
+	if len(c.sorted) > 0 && s.isRetired(c.sorted[0].Serial) {
+		s.drop(c, func(*Reference) bool { return true })
+	}
+	switch at, found := c.find(hash); {
 	case found:
 		c.sorted[at].Copies++
 		s.changed[hash] = c.sorted[at]
 	case at < s.room():
-		if id == nil || len(id) > maxIDBytes {
-			id = record.AppendString(nil, r.Source.String())
-		}
-		input := must(s.features.DecodeInput(bytes.Clone(s.encoded[len(label)+1:])))
-		s.insert(c, at, &Reference{Label: label, Hash: hash, ID: bytes.Clone(id), Input: input, Key: s.features.Key(nil, in, f), Copies: 1})
+		r := create(must(s.features.DecodeInput(bytes.Clone(s.encoded[len(label)+1:]))))
+		r.Label, r.Hash, r.Copies = label, hash, 1
+		s.insert(c, at, r)
 	}
+}
+
+// Remove takes out a record that was offered.
+func (s *References) Remove(r *record.Record, in *features.Input) {
+	hash, c := s.hash(r.Label, in), s.class(r.Label)
+	if at, found := c.find(hash); found && s.isRetired(c.sorted[at].Serial) == s.isRetired(r.Serial) {
+		c.sorted[at].Copies--
+		s.changed[hash] = c.sorted[at]
+		s.drop(c, func(r *Reference) bool { return r.Copies == 0 })
+	}
+	if len(c.sorted) == 0 {
+		delete(s.classes, r.Label)
+	}
+}
+
+// Retire retires the references up to a serial. With dropLater, the later ones go, to be offered again.
+func (s *References) Retire(serial int64, dropLater bool) {
+	s.cut = serial
+	for _, c := range s.classes {
+		s.drop(c, func(r *Reference) bool { return dropLater && r.Serial > serial })
+	}
+}
+
+func (s *References) isRetired(serial int64) bool { return s.cut > 0 && serial <= s.cut }
+
+func (s *References) drop(c *classSample, goes func(*Reference) bool) {
+	c.sorted = slices.DeleteFunc(c.sorted, func(r *Reference) bool {
+		if !goes(r) {
+			return false
+		}
+		s.forget(r)
+		c.index = nil
+		return true
+	})
 }
 
 func (c *classSample) find(hash uint64) (at int, found bool) {
@@ -156,9 +217,16 @@ func (s *References) insert(c *classSample, at int, r *Reference) {
 func (s *References) trim(c *classSample) {
 	if room := s.room(); len(c.sorted) > room {
 		for _, r := range c.sorted[room:] {
-			s.changed[r.Hash] = nil
+			s.forget(r)
 		}
 		c.sorted, c.index = slices.Delete(c.sorted, room, len(c.sorted)), nil
+	}
+}
+
+// forget notes a deletion only for what was saved, so that changes do not pile up when no one takes them.
+func (s *References) forget(r *Reference) {
+	if s.changed[r.Hash] = nil; !s.saved[r.Hash] {
+		delete(s.changed, r.Hash)
 	}
 }
 
@@ -169,11 +237,14 @@ type Example struct {
 }
 
 // Sample returns the n references with the lowest hashes, in which the classes have about their true shares.
+// It leaves out those that are retired.
 func (s *References) Sample(n int) []Example {
 	var sample []Example
 	for _, label := range slices.Sorted(maps.Keys(s.classes)) {
 		for _, r := range s.classes[label].sorted {
-			sample = append(sample, Example{r, r.Copies})
+			if !s.isRetired(r.Serial) {
+				sample = append(sample, Example{r, r.Copies})
+			}
 		}
 	}
 	slices.SortStableFunc(sample, func(a, b Example) int { return cmp.Compare(a.Hash, b.Hash) })

@@ -17,21 +17,22 @@ type parser struct {
 	in         []byte
 	at         int
 	labelField string
+	seen       members
 }
 
-func (r *Record) parseJSON(labelField string) error {
-	p := parser{Record: r, in: r.Value, labelField: labelField}
-	p.take("\ufeff")
-	if p.peek() != '{' {
-		return errors.New("the value is not a JSON object, a PNG or JPEG image, or float32 with its content-type header")
+func (r *Record) parseJSON(value []byte, labelField string) (members, error) {
+	p := parser{Record: r, in: value, labelField: labelField}
+	r.body = value
+	if p.take("\ufeff"); p.peek() != '{' {
+		return 0, errors.New("the value is not a JSON object, a PNG or JPEG image, or float32 with its content-type header")
 	}
 	if err := p.object(nil, 1); err != nil {
-		return err
+		return 0, err
 	}
 	if p.peek(); p.at < len(p.in) {
-		return p.expected("the end of the value")
+		return 0, p.expected("the end of the value")
 	}
-	return nil
+	return p.seen, nil
 }
 
 func (p *parser) expected(what string) error {
@@ -107,6 +108,13 @@ func (p *parser) object(path []byte, depth int) error {
 			if p.ID, p.Fields = p.in[valueStart:p.at], p.Fields[:fields]; !json.Valid(p.ID) {
 				p.ID = nil // it holds NaN
 			}
+		case string(name) == "retract" && string(p.in[valueStart:p.at]) == "true":
+			p.retracts = true
+		case p.in[valueStart] != '{': // an object's members count for it, as the label may be one of them
+			p.others++
+		}
+		if depth == 1 {
+			p.seen, p.members = p.seen|memberOf(name), p.members+1
 		}
 		if p.skip('}') {
 			return nil

@@ -39,6 +39,9 @@ type Message struct {
 	Key, Value []byte
 	Headers    []Header
 	Source     Source
+	// Decoded is the JSON that a value with a schema stands for, and Fault says why there is none.
+	Decoded []byte `json:",omitempty"`
+	Fault   string `json:",omitempty"`
 }
 
 // Header returns the value of the last header of that name, in any letter case.
@@ -53,9 +56,26 @@ func (m *Message) Header(name string) (value []byte, found bool) {
 
 // Clone returns a copy that shares no memory with m.
 func (m *Message) Clone() Message {
-	clone := Message{bytes.Clone(m.Key), bytes.Clone(m.Value), slices.Clone(m.Headers), m.Source}
+	clone := Message{bytes.Clone(m.Key), bytes.Clone(m.Value), slices.Clone(m.Headers), m.Source, bytes.Clone(m.Decoded), m.Fault}
 	for i := range clone.Headers {
 		clone.Headers[i].Value = bytes.Clone(clone.Headers[i].Value)
 	}
 	return clone
 }
+
+// CloneValue is Clone without the key and the headers that say nothing of the value.
+func (m *Message) CloneValue() Message {
+	clone := Message{Value: bytes.Clone(m.Value), Source: m.Source, Decoded: bytes.Clone(m.Decoded)}
+	if contentType, ok := m.Header(HeaderContentType); ok {
+		clone.Headers = []Header{{HeaderContentType, bytes.Clone(contentType)}}
+	}
+	return clone
+}
+
+func (m *Message) isFloat32() bool {
+	contentType, _ := m.Header(HeaderContentType)
+	return bytes.Contains(contentType, []byte("float32"))
+}
+
+// HasSchemaID reports whether the value is in the Confluent wire format: a zero, a schema's id, and the payload.
+func (m *Message) HasSchemaID() bool { return len(m.Value) >= 5 && m.Value[0] == 0 && !m.isFloat32() }

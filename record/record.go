@@ -2,7 +2,9 @@ package record
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -58,11 +60,19 @@ type Record struct {
 	Bare   bool  // the value is one image or vector, which has no name of its own
 	Err    error // why the record cannot be used
 
-	text         []byte
-	numbers      []float32
-	labelStart   int // the label's member in Value
-	labelEnd     int
-	labelMembers int
+	// Serial is set by the classifier that learns the record: its place among the labeled ones.
+	Serial int64
+	// Delayed says that other records came between this one and its label.
+	Delayed bool
+
+	members, others int // at the top level; of those, the ones that a verdict would not have
+	retracts        bool
+	body            []byte // the JSON that was parsed
+	text            []byte
+	numbers         []float32
+	labelStart      int // the label's member in body
+	labelEnd        int
+	labelMembers    int
 }
 
 // Parse reads a message whose label, if it has one, is in labelField or in the label header.
@@ -92,19 +102,58 @@ func (r *Record) Parse(m Message, labelField string) {
 }
 
 func (r *Record) parseValue(labelField string) error {
-	contentType, _ := r.Header(HeaderContentType)
 	switch {
 	case len(r.Value) == 0:
 		return errors.New("the value is empty")
 	case len(r.Value) > MaxBytes:
 		return fmt.Errorf("the value has %d bytes; the limit is %d", len(r.Value), MaxBytes)
-	case bytes.Contains(contentType, []byte("float32")):
+	case r.Fault != "":
+		return errors.New(r.Fault)
+	case r.Decoded != nil:
+		return r.parseUnwrapped(r.Decoded, labelField)
+	case r.HasSchemaID():
+		return errors.New("the value is in the Confluent wire format: set schema_registry.url")
+	case r.isFloat32():
 		return r.parseFloat32()
 	case IsImage(r.Value):
 		r.Bare, r.Fields = true, append(r.Fields, Field{Name: []byte(BareImageField), Kind: Image, Bytes: r.Value})
 		return nil
 	}
-	return r.parseJSON(labelField)
+	return r.parseUnwrapped(r.Value, labelField)
+}
+
+// parseUnwrapped parses the row in up to two envelopes: Kafka Connect's around Debezium's.
+func (r *Record) parseUnwrapped(value []byte, labelField string) error {
+	for range 2 {
+		seen, err := r.parseJSON(value, labelField)
+		if err != nil || seen == 0 {
+			return err
+		}
+		if value, err = unwrap(value, seen, r.members); value == nil || err != nil {
+			return err
+		}
+		*r = Record{Message: r.Message, Fields: r.Fields[:0], text: r.text[:0], numbers: r.numbers[:0]}
+	}
+	_, err := r.parseJSON(value, labelField)
+	return err
+}
+
+// IsVerdict reports whether the message only gives a label to the record with its id, or retracts that record.
+func (r *Record) IsVerdict() bool {
+	return r.Err == nil && !r.Bare && r.others == 0 && r.HasID() && (r.Label != "") != r.retracts
+}
+
+// HasID reports whether the record has an id that a verdict could name.
+func (r *Record) HasID() bool {
+	return len(r.ID) > 0 && len(r.ID) <= MaxNameBytes && string(r.ID) != "null" && string(r.ID) != `""`
+}
+
+// Identity returns the id as text, so that 17 and "17" are one.
+func (r *Record) Identity() (id string) {
+	if len(r.ID) > 1 && r.ID[0] == '"' && (bytes.IndexByte(r.ID, '\\') < 0 || json.Unmarshal(r.ID, &id) != nil) {
+		return string(r.ID[1 : len(r.ID)-1])
+	}
+	return cmp.Or(id, string(Canonical(r.ID)))
 }
 
 func (r *Record) parseFloat32() error {
@@ -128,7 +177,7 @@ func (r *Record) WithoutLabel(labelField string) Message {
 	m.Headers = slices.DeleteFunc(slices.Clone(m.Headers), func(h Header) bool { return strings.EqualFold(h.Key, HeaderLabel) })
 	for ; r.labelEnd > 0; r = Parse(m, labelField) {
 		const space = " \t\r\n"
-		before, after := bytes.TrimRight(m.Value[:r.labelStart], space), bytes.TrimLeft(m.Value[r.labelEnd:], space)
+		before, after := bytes.TrimRight(r.body[:r.labelStart], space), bytes.TrimLeft(r.body[r.labelEnd:], space)
 		if rest, ok := bytes.CutPrefix(after, []byte(",")); ok {
 			after = rest
 		} else {

@@ -3,6 +3,7 @@ package record
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -87,7 +88,7 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, value []byte) {
 		r := parse(string(value))
-		if r.Bare || bytes.Contains(value, []byte("NaN")) || bytes.HasPrefix(value, []byte("\ufeff")) {
+		if r.Bare || r.Err == nil && !bytes.Equal(r.body, value) || bytes.Contains(value, []byte("NaN")) || bytes.HasPrefix(value, []byte("\ufeff")) {
 			return
 		}
 		var object map[string]any
@@ -107,4 +108,36 @@ func FuzzParse(f *testing.F) {
 			t.Fatalf("without its label it is %s", query.Value)
 		}
 	})
+}
+
+func TestEnvelopes(t *testing.T) {
+	const row = `{"type":"struct","field":"after","fields":[{"field":"a","type":"bytes","name":"org.apache.kafka.connect.data.Decimal","parameters":{"scale":"2"}},` +
+		`{"field":"b","type":"struct","name":"io.debezium.data.VariableScaleDecimal"}]}`
+	const values = `{"a":"78o=","b":{"scale":1,"value":"Dw=="},"label":"x"}`
+	for value, want := range map[string]string{
+		`{"schema":` + row + `,"payload":` + values + `}`: "x a=-41.5 b=1.5",
+		`{"schema":{"type":"struct","fields":[` + row + `]},"payload":{"before":null,"after":` + values + `,"op":"u","source":{}}}`: "x a=-41.5 b=1.5",
+		`{"before":{"a":1},"after":{"a":2,"label":"x"},"op":"u","ts_ms":5}`:                                                         "x a=2",
+		`{"after":"{\"a\":2}","op":"c","source":{"db":"d"}}`:                                                                        " a=2",
+		`{"schema":"v1","payload":{"a":1}}`:                                                                                         ` schema="v1" payload.a=1`,
+		`{"op":"add","after":3,"source":"web"}`:                                                                                     ` op="add" after=3 source="web"`,
+	} {
+		if r := parse(value); r.Err != nil || r.Label+" "+show(r) != want {
+			t.Errorf("%.60s gives %s %s, %v; want %s", value, r.Label, show(r), r.Err, want)
+		}
+	}
+	if err := parse(`{"before":{"a":1},"after":null,"op":"d","ts_ms":5}`).Err; !errors.Is(err, ErrDeletion) {
+		t.Errorf("a deletion gives %v", err)
+	}
+}
+
+func TestVerdicts(t *testing.T) {
+	for value, want := range map[string]bool{
+		`{"id":1,"label":"a"}`: true, `{"id":"x","retract":true}`: true, `{"id":1,"label":"a","x":null}`: false,
+		`{"id":1,"label":null}`: false, `{"id":null,"label":"a"}`: false, `{"id":1,"retract":false}`: false, `{"id":1,"label":"a","retract":true}`: false,
+	} {
+		if parse(value).IsVerdict() != want {
+			t.Errorf("%s: want %v", value, want)
+		}
+	}
 }

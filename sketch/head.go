@@ -16,6 +16,8 @@ type Head struct {
 	weights     *kernel.Columns
 	scale, bias []float64
 	solved      floats // row k is wₖ before rounding
+
+	exemplars func() []exemplar
 }
 
 // Discriminant returns the head that scores wₖᵀ(f − μ) − wₖᵀ(μₖ − μ)/2 + log pₖ, where UᵀU·wₖ = μₖ − μ.
@@ -24,14 +26,20 @@ func Discriminant(means *Means, factor *Factor) *Head {
 	solved := transposed(means.offsets, unscaled)
 	kernel.SolveLower(factor.upper, solved)
 	kernel.SolveUpper(factor.upper, solved)
-	h := newHead(means, transposed(solved, unscaled), func(k, i int) float64 {
-		return means.center[i] + float64(means.offsets.Row(k)[i])/2
-	})
+	h := midway(means, transposed(solved, unscaled))
 	h.factor = factor
 	for k := range h.bias {
 		h.bias[k] += math.Log(means.Prior(k))
 	}
 	return h
+}
+
+// NearestMean returns the head that picks the nearest class mean.
+func NearestMean(means *Means) *Head { return midway(means, means.offsets) }
+
+// midway returns the head in which class k scores 0 halfway between μ and μₖ.
+func midway(means *Means, weights floats) *Head {
+	return newHead(means, weights, func(k, i int) float64 { return means.center[i] + float64(means.offsets.Row(k)[i])/2 })
 }
 
 // MeanRule returns the head that scores pₖ·⟨f, μₖ⟩, in units of kernel.Amplitude².
@@ -74,6 +82,7 @@ const squaredAmplitude = kernel.Amplitude * kernel.Amplitude
 // newHead rounds the weights, and sets the bias so that class k scores 0 at the point origin(k, ·).
 func newHead(means *Means, weights floats, origin func(k, i int) float64) *Head {
 	h := &Head{Means: means, solved: weights, weights: kernel.NewColumns(weights.Rows, weights.Cols)}
+	h.exemplars = sync.OnceValue(h.newExemplars)
 	rounded := make([]int16, weights.Cols)
 	for k := range weights.Rows {
 		var sum, largest, bias float64

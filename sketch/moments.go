@@ -1,7 +1,9 @@
 package sketch
 
 import (
+	"maps"
 	"math"
+	"slices"
 
 	"github.com/sketchd/sketchd/internal/kernel"
 	"github.com/sketchd/sketchd/internal/parallel"
@@ -20,8 +22,16 @@ type Means struct {
 }
 
 // Means returns the class means of a sketch that is not empty.
-func (s *Sketch) Means() *Means {
-	m := &Means{Labels: s.labels(), Total: s.count, center: make([]float64, s.size), offsets: kernel.NewMatrix[float32](len(s.classes), s.size)}
+func (s *Sketch) Means() *Means { return s.MeansOr(nil) }
+
+// MeansOr adds the classes that only an older sketch has, if that is not nil. Each counts as one vector.
+func (s *Sketch) MeansOr(older *Sketch) *Means {
+	classes := s.classes
+	if older != nil {
+		classes = maps.Clone(older.classes)
+		maps.Copy(classes, s.classes)
+	}
+	m := &Means{Labels: slices.Sorted(maps.Keys(classes)), Total: s.count, center: make([]float64, s.size), offsets: kernel.NewMatrix[float32](len(classes), s.size)}
 	total := make([]int64, s.size)
 	for _, c := range s.classes {
 		addTo(total, c.sum, 1)
@@ -30,8 +40,10 @@ func (s *Sketch) Means() *Means {
 		m.center[i] = float64(v) / float64(s.count)
 	}
 	for k, label := range m.Labels {
-		c, row := s.classes[label], m.offsets.Row(k)
-		m.Counts = append(m.Counts, c.count)
+		c, row := classes[label], m.offsets.Row(k)
+		if m.Counts = append(m.Counts, c.count); !s.Has(label) {
+			m.Counts[k] = 1
+		}
 		for i, v := range c.sum {
 			row[i] = float32(float64(v)/float64(c.count) - m.center[i])
 		}
@@ -82,4 +94,21 @@ func (s *Sketch) Moments() *Moments {
 		}
 	})
 	return m
+}
+
+// Variance returns the mean squared distance of the vectors from μ. It must be called before Factor.
+func (m *Moments) Variance() (trace float64) {
+	for i := range m.covariance.Rows {
+		trace += float64(m.covariance.Row(i)[i])
+	}
+	return max(trace, 1)
+}
+
+// SquaredDistance returns that between μ and the mean of some vectors, given their sum.
+func (m *Means) SquaredDistance(sum []int32, count int) (distance float64) {
+	for i, v := range sum {
+		d := float64(v)/float64(count) - m.center[i]
+		distance += d * d
+	}
+	return distance
 }

@@ -96,6 +96,23 @@ func (s *Sketch) Add(label string, f []int16) {
 	}
 }
 
+// Remove takes out a vector that was added to a class.
+func (s *Sketch) Remove(label string, f []int16) {
+	c := s.class(label)
+	for i, v := range f {
+		if c.sum[i] -= int64(v); v != 0 {
+			row := kernel.TriangleRow(s.moment, s.size, i)
+			for j, w := range f[i:] {
+				row[j] -= int64(v) * int64(w)
+			}
+		}
+	}
+	s.count--
+	if c.count--; c.count == 0 {
+		delete(s.classes, label)
+	}
+}
+
 // secondMoment returns the upper triangle of Σffᵀ over all vectors.
 func (s *Sketch) secondMoment() []int64 {
 	if s.pending != nil {
@@ -129,15 +146,22 @@ func (s *Sketch) add(other *Sketch, sign int64) {
 	addTo(s.moment, other.secondMoment(), sign)
 }
 
-// CheckRoom reports a sketch whose merging would pass the limits.
-func (s *Sketch) CheckRoom(other *Sketch) error {
+// NumClassesWith returns the number of classes in s or in the other, which may be nil.
+func (s *Sketch) NumClassesWith(other *Sketch) int {
 	classes := len(s.classes)
-	for label := range other.classes {
-		if !s.Has(label) {
-			classes++
+	if other != nil {
+		for label := range other.classes {
+			if !s.Has(label) {
+				classes++
+			}
 		}
 	}
-	if classes > MaxClasses || s.count+other.count > MaxCount {
+	return classes
+}
+
+// CheckRoom reports a sketch whose merging would pass the limits.
+func (s *Sketch) CheckRoom(other *Sketch) error {
+	if s.NumClassesWith(other) > MaxClasses || s.count+other.count > MaxCount {
 		return fmt.Errorf("together the sketches would have more than %d classes or %d records", MaxClasses, int64(MaxCount))
 	}
 	return nil

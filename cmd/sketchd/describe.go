@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -103,5 +104,9 @@ func printStatus(cmd *cobra.Command, s *daemon.Status, asJSON bool) error {
 	if s.Running != nil && s.Live != nil {
 		rows = append(rows, [2]string{"live accuracy", percent(s.Live.Accuracy)})
 	}
-	return printRows(cmd.OutOrStdout(), append(rows, classRows(s.Classes)...))
+	rows = append(rows, classRows(s.Classes)...)
+	for _, label := range slices.Sorted(maps.Keys(s.Aliases)) {
+		rows = append(rows, [2]string{"alias of " + printable(label), cmp.Or(printable(s.Aliases[label]), "(hidden)")})
+	}
+	return printRows(cmd.OutOrStdout(), rows)
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/sketchd/sketchd/cascade"
 	"github.com/sketchd/sketchd/internal/evaluate"
+	"github.com/sketchd/sketchd/join"
 	"github.com/sketchd/sketchd/record"
 )
 
@@ -62,7 +63,9 @@ func newEval() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		e.fileReader, e.latentSteps = fileReader{labelField: c.Classifier.LabelField, log: log}, c.LatentSteps
+		e.fileReader, e.latentSteps = newFileReader(c, log), c.LatentSteps
+		e.scoreLate = func(label string, a join.Answer) { e.score.Add(label, a.Prediction()) }
+		c.Classifier.TestThenTrain = len(e.stream) > 0
 		if e.classifier, err = newClassifier(c.Classifier, e.sketches); err != nil {
 			return err
 		}
@@ -93,9 +96,11 @@ func (e *evaluation) run(ctx context.Context) error {
 	if len(e.stream) > 0 {
 		err := e.records(ctx, "testing and learning", e.stream, func(records []*record.Record) error {
 			for one := range slices.Chunk(records, 1) {
-				if e.answer(e.classifier.Model(), one); one[0].Err == nil {
-					e.classifier.Learn(one)
+				e.candidates.Observe(one)
+				if e.predictions = append(e.predictions[:0], cascade.Prediction{}); !one[0].IsVerdict() {
+					e.answer(e.classifier.Model(), one)
 				}
+				e.learnAnswered(e.classifier, one, e.predictions)
 			}
 			return nil
 		})
@@ -154,21 +159,26 @@ func (e *evaluation) report(cmd *cobra.Command, asJSON bool) error {
 			evaluate.Result
 			Learned       int64           `json:"learned"`
 			TrainRejected int64           `json:"train_rejected"`
+			DriftAlarms   int64           `json:"drift_alarms"`
 			Model         cascade.Summary `json:"model"`
-		}{result, e.classifier.Labels(), trainRejected, e.classifier.Current().Summary()})
+		}{result, e.classifier.Labels(), trainRejected, e.classifier.DriftAlarms(), e.classifier.Current().Summary()})
 	}
 	learned := fmt.Sprintf("%d labels in %d classes (%d records rejected)", e.classifier.Labels(), len(e.classifier.Classes()), trainRejected)
-	return printResult(cmd.OutOrStdout(), learned, result)
+	return printResult(cmd.OutOrStdout(), learned, result, e.classifier.DriftAlarms())
 }
 
-func printResult(out io.Writer, learned string, r evaluate.Result) error {
+func printResult(out io.Writer, learned string, r evaluate.Result, alarms int64) error {
 	return printRows(out, [][2]string{
 		{"learned", learned},
 		{"scored", fmt.Sprintf("%d records (%d rejected)", r.Records, r.Rejected)},
 		{"accuracy", percent(r.Accuracy)},
 		{"  sketch alone", percent(r.SketchAccuracy)},
+		{"  commonest label", percent(r.Majority)},
+		{"  last label", percent(r.LastLabel)},
+		{"abstained", percent(r.Abstained)},
 		{"escalated", percent(r.Escalated)},
 		{"macro F1", percent(r.MacroF1)},
 		{"calibration error", strconv.FormatFloat(r.ECE, 'f', 4, 64)},
+		{"drift alarms", strconv.FormatInt(alarms, 10)},
 	})
 }

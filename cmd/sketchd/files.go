@@ -11,6 +11,8 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
+	"github.com/sketchd/sketchd/config"
+	"github.com/sketchd/sketchd/join"
 	"github.com/sketchd/sketchd/record"
 	"github.com/sketchd/sketchd/record/datafile"
 )
@@ -22,8 +24,15 @@ const batchRecords, batchBytes = 2048, 8 << 20
 type fileReader struct {
 	labelField string
 	log        *slog.Logger
+	table      *join.Table
+	tick       int64 // stands in for the time
+	scoreLate  func(label string, a join.Answer)
 	problems   int
 	candidates record.LabelCandidates
+}
+
+func newFileReader(c *config.Config, log *slog.Logger) fileReader {
+	return fileReader{labelField: c.Classifier.LabelField, log: log, table: join.New(c.JoinWindow, c.JoinMegabytes<<20), scoreLate: func(string, join.Answer) {}}
 }
 
 func (f *fileReader) messages(ctx context.Context, doing string, paths []string, use func([]record.Message) error) error {

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/sketchd/sketchd/cascade"
+	"github.com/sketchd/sketchd/join"
 	"github.com/sketchd/sketchd/record"
 )
 
@@ -17,7 +19,23 @@ func (f *fileReader) learn(classifier *cascade.Classifier, records []*record.Rec
 		}
 	}
 	f.candidates.Observe(records)
-	f.rejectAll(classifier.Learn(records))
+	f.learnAnswered(classifier, records, nil)
+}
+
+// learnAnswered learns records and verdicts. The answers, if there are any, are those that the records got.
+func (f *fileReader) learnAnswered(classifier *cascade.Classifier, records []*record.Record, answers []cascade.Prediction) {
+	rejected := classifier.Learn(slices.DeleteFunc(slices.Clone(records), (*record.Record).IsVerdict))
+	for i, r := range records {
+		f.tick++
+		if e := f.table.Add(r, f.tick); e != nil && answers != nil && r.Label == "" {
+			e.Answer = join.AnswerOf(&answers[i])
+		}
+	}
+	if f.table.RefuseAll(rejected); answers == nil {
+		f.rejectAll(rejected)
+	}
+	f.table.Apply(classifier, f.labelField, f.scoreLate)
+	f.table.Expire(f.tick)
 }
 
 func (f *fileReader) learnAll(ctx context.Context, classifier *cascade.Classifier, paths []string) error {

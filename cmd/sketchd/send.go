@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -39,7 +38,7 @@ func newSend() *cobra.Command {
 			return err
 		}
 		defer s.producer.Client.Close()
-		files := fileReader{labelField: c.Classifier.LabelField, log: log}
+		files := newFileReader(c, log)
 		err = files.messages(cmd.Context(), "sending", paths, func(messages []record.Message) error {
 			return s.send(cmd.Context(), messages, *dropLabels)
 		})
@@ -88,12 +87,8 @@ func (s *sender) send(ctx context.Context, messages []record.Message, dropLabels
 		if dropLabels {
 			messages[i] = r.WithoutLabel(s.labelField)
 		}
-		var key string
-		if r.ID != nil && string(r.ID) != "null" {
-			if json.Unmarshal(r.ID, &key) != nil {
-				key = string(r.ID)
-			}
-			messages[i].Key = []byte(key)
+		if r.HasID() {
+			messages[i].Key = []byte(r.Identity())
 		}
 		messages[i].Source.Partition = int32((s.sent + i) / run % (1 << 30))
 	}

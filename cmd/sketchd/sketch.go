@@ -38,7 +38,7 @@ func newSketch() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		files := fileReader{labelField: c.Classifier.LabelField, log: log}
+		files := newFileReader(c, log)
 		if err := files.learnAll(cmd.Context(), classifier, paths); err != nil {
 			return err
 		}

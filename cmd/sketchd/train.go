@@ -32,7 +32,7 @@ func newTrain() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		files := fileReader{labelField: c.Classifier.LabelField, log: log}
+		files := newFileReader(c, log)
 		if err := files.learnUnlabeled(cmd.Context(), classifier, paths); err != nil {
 			return err
 		}

@@ -7,12 +7,9 @@ package broker
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"strings"
 	"time"
 
 	"github.com/segmentio/kafka-go"
@@ -70,19 +67,11 @@ func New(addresses []string, settings config.Kafka) (*Client, error) {
 func (c *Client) Close() { c.transport.CloseIdleConnections() }
 
 func newTLSConfig(settings config.Kafka) (*tls.Config, error) {
-	var tlsConfig *tls.Config
-	if settings.TLS || settings.CAFile+settings.CertFile+settings.KeyFile != "" {
-		tlsConfig = &tls.Config{MinVersion: tls.VersionTLS12}
+	roots, err := config.Roots(settings.CAFile)
+	if err != nil || !settings.TLS && settings.CAFile+settings.CertFile+settings.KeyFile == "" {
+		return nil, err
 	}
-	if settings.CAFile != "" {
-		pem, err := os.ReadFile(settings.CAFile)
-		if err != nil {
-			return nil, fmt.Errorf("kafka.tls.ca_file: %w", err)
-		}
-		if tlsConfig.RootCAs = x509.NewCertPool(); !tlsConfig.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("kafka.tls.ca_file: %s holds no PEM certificate", settings.CAFile)
-		}
-	}
+	tlsConfig := &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
 	if settings.CertFile+settings.KeyFile != "" {
 		pair, err := tls.LoadX509KeyPair(settings.CertFile, settings.KeyFile)
 		if err != nil {
@@ -94,13 +83,9 @@ func newTLSConfig(settings config.Kafka) (*tls.Config, error) {
 }
 
 func newMechanism(settings config.Kafka) (mechanism sasl.Mechanism, err error) {
-	password := settings.SASLPassword
-	if settings.SASLPasswordFile != "" {
-		content, err := os.ReadFile(settings.SASLPasswordFile)
-		if err != nil {
-			return nil, fmt.Errorf("kafka.sasl.password_file: %w", err)
-		}
-		password = strings.TrimRight(string(content), "\r\n")
+	password, err := config.Secret(settings.SASLPassword, settings.SASLPasswordFile)
+	if err != nil {
+		return nil, err
 	}
 	if wanted := settings.SASLMechanism != "none"; wanted != (settings.SASLUser != "") || wanted != (password != "") {
 		return nil, errors.New("SASL needs all of kafka.sasl.mechanism, kafka.sasl.username and a password")

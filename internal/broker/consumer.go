@@ -8,11 +8,17 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/sketchd/sketchd/record"
 )
 
 // Consumer reads committed records from many partitions, ahead of their use but in bounded memory, and hands
 // them out in about the order of their timestamps. It is safe for concurrent use.
 type Consumer struct {
+	// Prepare, if set before the first Track, is given each message when it is fetched. If it fails, the message is
+	// fetched again later.
+	Prepare func(context.Context, *record.Message) error
+
 	ctx    context.Context
 	client *Client
 	log    *slog.Logger

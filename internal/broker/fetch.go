@@ -68,7 +68,7 @@ func (c *Consumer) schedule() {
 func (p *partition) holds(bytes int) bool {
 	const overhead = 128
 	for i := 0; i < len(p.queue) && bytes > 0; i++ {
-		bytes -= overhead + len(p.queue[i].Value)
+		bytes -= overhead + len(p.queue[i].Value) + len(p.queue[i].Decoded)
 	}
 	return bytes <= 0
 }
@@ -118,6 +118,19 @@ func (c *Consumer) read(cl *claim, part *kmsg.FetchResponseTopicPartition, share
 	cl.fetched, cl.after, cl.last, cl.err = c.client.readPart(c.ctx, cl.Partition, cl.offset, part, 8*share)
 	if cl.err == nil && kafka.Error(part.ErrorCode) == kafka.OffsetOutOfRange {
 		c.countGap(cl)
+	}
+	if c.Prepare == nil {
+		return
+	}
+	// What Prepare adds may be far larger than the message, so it has a ration too.
+	for i, ration := 0, 8*share; i < len(cl.fetched) && cl.err == nil; i++ {
+		f := &cl.fetched[i]
+		if err := c.Prepare(c.ctx, &f.Message); err != nil && i == 0 {
+			cl.err = err
+		} else if err != nil || ration < 0 {
+			cl.fetched, cl.after = cl.fetched[:i], f.Source.Offset
+		}
+		ration -= len(f.Decoded)
 	}
 }
 

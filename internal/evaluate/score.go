@@ -13,6 +13,9 @@ const confidenceBins = 15
 
 // Score gathers predictions. Its zero value is ready.
 type Score struct {
+	// Previous is the label before the next one. Add keeps it up to date.
+	Previous                        string
+	repeats, abstained              int64
 	records, rejected, answered     int64
 	right, sketchRight, escalations int64
 	classes                         map[string]*tally
@@ -36,6 +39,19 @@ func (s *Score) Add(label string, p *cascade.Prediction) {
 	s.records++
 	if label != "" {
 		s.class(label).actual++
+		if label == s.Previous {
+			s.repeats++
+		}
+		s.Previous = label
+	}
+	if p.SketchLabel == label && label != "" {
+		s.sketchRight++
+	}
+	if p.Stage == cascade.StageNPCLV {
+		s.escalations++
+	}
+	if p.Status == cascade.Abstained {
+		s.abstained++
 	}
 	if p.Status == cascade.Rejected {
 		s.rejected++
@@ -51,12 +67,6 @@ func (s *Score) Add(label string, p *cascade.Prediction) {
 		s.class(label).right++
 		*bin--
 	}
-	if p.SketchLabel == label {
-		s.sketchRight++
-	}
-	if p.Stage == cascade.StageNPCLV {
-		s.escalations++
-	}
 }
 
 // Result is the figures of a Score. The shares lie between 0 and 1.
@@ -68,15 +78,30 @@ type Result struct {
 	MacroF1        float64 `json:"macro_f1"`
 	Escalated      float64 `json:"escalated"`
 	// ECE is the expected calibration error of the answers, over 15 equal bins of confidence.
-	ECE float64 `json:"ece"`
+	ECE       float64 `json:"ece"`
+	Abstained float64 `json:"abstained"`
+	// The accuracies of always answering the commonest label, and the one before.
+	Majority  float64          `json:"majority_accuracy"`
+	LastLabel float64          `json:"last_label_accuracy"`
+	PerClass  map[string]Class `json:"per_class"`
+}
+
+// Class is the figures of one class.
+type Class struct {
+	Records   int64   `json:"records"`
+	Precision float64 `json:"precision"`
+	Recall    float64 `json:"recall"`
 }
 
 // Result returns the figures so far.
 func (s *Score) Result() Result {
 	share := func(n int64) float64 { return float64(n) / float64(max(s.records, 1)) }
 	r := Result{Records: s.records, Rejected: s.rejected, Accuracy: share(s.right), SketchAccuracy: share(s.sketchRight), Escalated: share(s.escalations)}
+	r.Abstained, r.LastLabel, r.PerClass = share(s.abstained), share(s.repeats), map[string]Class{}
 	for _, label := range slices.Sorted(maps.Keys(s.classes)) {
 		c := s.classes[label]
+		r.Majority = max(r.Majority, share(c.actual))
+		r.PerClass[label] = Class{c.actual, float64(c.right) / float64(max(c.predicted, 1)), float64(c.right) / float64(max(c.actual, 1))}
 		r.MacroF1 += 2 * float64(c.right) / float64(c.actual+c.predicted)
 	}
 	r.MacroF1 /= float64(max(len(s.classes), 1))

@@ -30,6 +30,9 @@ func addScaledAVX2(dst *float32, src *float32, blocks int, scale float32)
 func leakAVX2(values *float32, signs *float32, blocks int, slope float32)
 
 //go:noescape
+func dotAVX2(sums *int32, x *int16, y *int16, blocks int)
+
+//go:noescape
 func squaredDistancesAVX2(dst *int32, x *int16, panels *uint32, steps int, count int)
 
 // firstBelowAVX2 searches the first n values, n being a multiple of 8, and returns n if it finds none.

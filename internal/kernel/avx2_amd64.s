@@ -535,6 +535,27 @@ loop8:
 	VZEROUPPER
 	RET
 
+// func dotAVX2(sums *int32, x *int16, y *int16, blocks int)
+// Requires: AVX, AVX2
+TEXT ·dotAVX2(SB), NOSPLIT, $0-32
+	MOVQ  x+8(FP), AX
+	MOVQ  y+16(FP), CX
+	VPXOR Y0, Y0, Y0
+	MOVQ  blocks+24(FP), DX
+
+loop9:
+	VMOVDQU  (AX), Y1
+	VPMADDWD (CX), Y1, Y1
+	VPADDD   Y1, Y0, Y0
+	ADDQ     $0x00000020, AX
+	ADDQ     $0x00000020, CX
+	DECQ     DX
+	JNZ      loop9
+	MOVQ     sums+0(FP), AX
+	VMOVDQU  Y0, (AX)
+	VZEROUPPER
+	RET
+
 // func squaredDistancesAVX2(dst *int32, x *int16, panels *uint32, steps int, count int)
 // Requires: AVX, AVX2
 TEXT ·squaredDistancesAVX2(SB), NOSPLIT, $0-40
@@ -542,13 +563,13 @@ TEXT ·squaredDistancesAVX2(SB), NOSPLIT, $0-40
 	MOVQ panels+16(FP), CX
 	MOVQ count+32(FP), DX
 
-loop9:
+loop10:
 	MOVQ  x+8(FP), BX
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	MOVQ  steps+24(FP), SI
 
-loop10:
+loop11:
 	VPBROADCASTD (BX), Y2
 	VPSUBW       (CX), Y2, Y3
 	VPMADDWD     Y3, Y3, Y3
@@ -559,12 +580,12 @@ loop10:
 	ADDQ         $0x00000004, BX
 	ADDQ         $0x00000040, CX
 	DECQ         SI
-	JNZ          loop10
+	JNZ          loop11
 	VMOVDQU      Y0, (AX)
 	VMOVDQU      Y1, 32(AX)
 	ADDQ         $0x00000040, AX
 	DECQ         DX
-	JNZ          loop9
+	JNZ          loop10
 	VZEROUPPER
 	RET
 
@@ -600,7 +621,7 @@ TEXT ·pairDifferencesAVX2(SB), NOSPLIT, $0-32
 	MOVQ y+16(FP), DX
 	MOVQ blocks+24(FP), BX
 
-loop11:
+loop12:
 	VMOVDQU    (CX), Y0
 	VPSUBB     (DX), Y0, Y0
 	VPABSB     Y0, Y0
@@ -610,7 +631,7 @@ loop11:
 	ADDQ       $0x00000020, CX
 	ADDQ       $0x00000020, DX
 	DECQ       BX
-	JNZ        loop11
+	JNZ        loop12
 	VZEROUPPER
 	RET
 
@@ -622,7 +643,7 @@ TEXT ·lowerToBoxSumsAVX2(SB), NOSPLIT, $0-32
 	MOVQ stride+16(FP), DX
 	MOVQ blocks+24(FP), BX
 
-loop12:
+loop13:
 	VPXOR    Y0, Y0, Y0
 	VPADDUSW (CX), Y0, Y0
 	VPADDUSW (CX)(DX*2), Y0, Y0
@@ -638,6 +659,6 @@ loop12:
 	ADDQ     $0x00000020, AX
 	ADDQ     $0x00000020, CX
 	DECQ     BX
-	JNZ      loop12
+	JNZ      loop13
 	VZEROUPPER
 	RET

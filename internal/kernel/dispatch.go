@@ -13,6 +13,7 @@ type kernels struct {
 	widen            func(dst []int64, src []int32)
 	addScaled        func(dst, src []float32, scale float32)
 	leak             func(values, signs []float32, slope float32)
+	dot              func(x, y []int16) int64
 	squaredDistances func(dst []int32, x []int16, panels []uint32)
 	firstBelow       func(values []int32, bound int32) int
 	pairDifferences  func(dst []uint16, x, y []byte)

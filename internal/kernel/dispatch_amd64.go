@@ -31,6 +31,14 @@ var avx2 = kernels{
 	leak: func(values, signs []float32, slope float32) {
 		leakAVX2(&values[0], &signs[0], len(values)/Lanes, slope)
 	},
+	dot: func(x, y []int16) (total int64) {
+		var sums [Lanes / 2]int32
+		dotAVX2(&sums[0], &x[0], &y[0], len(x)/Lanes)
+		for _, sum := range sums {
+			total += int64(sum)
+		}
+		return total
+	},
 	squaredDistances: func(dst []int32, x []int16, panels []uint32) {
 		squaredDistancesAVX2(&dst[0], &x[0], &panels[0], len(x)/2, len(dst)/Lanes)
 	},

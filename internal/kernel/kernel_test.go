@@ -263,6 +263,17 @@ func TestLeakMatchesItsTwin(t *testing.T) {
 	}
 }
 
+func TestDotMatchesItsTwin(t *testing.T) {
+	for _, n := range awkward {
+		if m := randomInts(rand.New(rand.NewPCG(1, 2)), 2, n); Dot(m.Row(0), m.Row(1)) != dotPortable(m.Row(0), m.Row(1)) {
+			t.Errorf("length %d differs", n)
+		}
+	}
+	if full := slices.Repeat([]int16{Amplitude}, 1<<14); Dot(full, full) != Amplitude*Amplitude<<14 {
+		t.Error("it overflows")
+	}
+}
+
 func reportRate(b *testing.B, operations float64) {
 	b.ReportMetric(operations*float64(b.N)/b.Elapsed().Seconds()/1e9, "GFLOP/s")
 }

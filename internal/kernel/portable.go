@@ -11,6 +11,7 @@ var portable = kernels{
 	widen:            widenPortable,
 	addScaled:        addScaledPortable,
 	leak:             leakPortable,
+	dot:              dotPortable,
 	squaredDistances: squaredDistancesPortable,
 	firstBelow:       firstBelowPortable,
 	pairDifferences:  pairDifferencesPortable,
@@ -149,4 +150,11 @@ func lowerToBoxSumsPortable(best, costs []uint16, stride int) {
 		right := column(i + 2)
 		best[i], left, middle = uint16(min(int(best[i]), left+middle+right)), middle, right
 	}
+}
+
+func dotPortable(x, y []int16) (sum int64) {
+	for i, v := range x {
+		sum += int64(v) * int64(y[i])
+	}
+	return sum
 }

@@ -52,3 +52,13 @@ func widen(dst []int64, src []int32) {
 	}
 	widenPortable(dst[bulk:], src[bulk:])
 }
+
+// Dot returns the inner product of two vectors within ±Amplitude, of at most 16,384 elements.
+func Dot(x, y []int16) (sum int64) {
+	require(len(x) == len(y))
+	bulk := len(x) &^ (Lanes - 1)
+	if bulk > 0 {
+		sum = active.dot(x[:bulk], y)
+	}
+	return sum + dotPortable(x[bulk:], y[bulk:])
+}

@@ -18,6 +18,7 @@ func main() {
 	widen()
 	addScaled()
 	leak()
+	dot()
 	squaredDistances()
 	firstBelow()
 	pairDifferences()

@@ -183,3 +183,19 @@ func leak() {
 	})
 	finish()
 }
+
+func dot() {
+	TEXT("dotAVX2", NOSPLIT, "func(sums *int32, x, y *int16, blocks int)")
+	Pragma("noescape")
+	x, y, sum := arg("x"), arg("y"), zeroed()
+	repeat(arg("blocks"), func() {
+		v := YMM()
+		VMOVDQU(at(x, 0), v)
+		VPMADDWD(at(y, 0), v, v)
+		VPADDD(v, sum, sum)
+		advance(x, 32)
+		advance(y, 32)
+	})
+	VMOVDQU(sum, at(arg("sums"), 0))
+	finish()
+}

@@ -1,0 +1,100 @@
+package cascade
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+)
+
+// novelty compares how a record resembles its best class with how held-out records resembled theirs.
+type novelty struct{ mean, deviation [2]float64 }
+
+func fitNovelty(examples []heldOut) (n novelty) {
+	const fewest = 10
+	n = novelty{[2]float64{0.8, 0.5}, [2]float64{0.3, 0.25}}
+	for i := 0; i < 2 && len(examples) >= fewest; i++ {
+		var values []float64
+		for _, e := range examples {
+			values = append(values, e.resemblance[i])
+		}
+		n.mean[i], n.deviation[i] = stat.MeanStdDev(values, nil)
+		n.deviation[i] = max(n.deviation[i], 0.02)
+	}
+	return n
+}
+
+// of returns about the share of known records that are more familiar.
+func (n *novelty) of(resemblance [2]float64) float64 {
+	along, cosine := (n.mean[0]-resemblance[0])/n.deviation[0], (n.mean[1]-resemblance[1])/n.deviation[1]
+	// A record far from all data may score anything along a discriminant, so the cosine alone can decide.
+	z := max((3*along+cosine)/4, cosine-1)
+	return 1 / (1 + math.Exp(-1.7*z))
+}
+
+// reliability bends the first stage's confidence, where one temperature does not fit all of its range.
+// It is a fusion of the two outcomes, right and wrong.
+type reliability struct{ *fusion }
+
+func outcomes(confidence float64) []evidence {
+	logit := math.Log(max(confidence, 1e-4) / max(1-confidence, 1e-4))
+	return []evidence{{logit, 1, logit * math.Abs(logit)}, {}}
+}
+
+func (m *Model) fitReliability(examples []heldOut) (r reliability) {
+	var w worker
+	var trials []trial
+	for _, e := range examples {
+		if w.rank(e.scores, m.sharpness); !w.escalates(m) {
+			trials = append(trials, trial{outcomes(w.ranking[0].p), min(max(e.class-w.ranking[0].class, w.ranking[0].class-e.class), 1), e.weight})
+		}
+	}
+	if gain, _ := crossValidate(trials); gain > leastGain {
+		f := trainFusion(trials)
+		r.fusion = &f
+	}
+	return r
+}
+
+// bend corrects the best class's probability, and scales the others so that it stays the best.
+func (r reliability) bend(w *worker) {
+	if r.fusion == nil || len(w.ranking) < 2 {
+		return
+	}
+	best, rest := w.ranking[0].p, max(1-w.ranking[0].p, 1e-9)
+	w.shares = r.probabilities(w.shares[:0], outcomes(best))
+	runnerUp := w.ranking[1].p / rest
+	w.ranking[0].p = max(w.shares[0], runnerUp/(1+runnerUp))
+	for i := range w.ranking[1:] {
+		w.ranking[1+i].p *= (1 - w.ranking[0].p) / rest
+	}
+}
+
+// fitAbstention returns the least confidence at which the held-out answers keep to the error rate.
+func (m *Model) fitAbstention(examples []heldOut) float64 {
+	type outcome struct{ confidence, wrong, weight float64 }
+	var w worker
+	var all []outcome
+	for i := range examples {
+		e := &examples[i]
+		w.decide(m, slices.Clone(e.scores), &e.Input, func() []int16 { return e.Key }, e.excluded())
+		o := outcome{w.ranking[0].p, 0, e.weight}
+		if w.ranking[0].class != e.class {
+			o.wrong = e.weight
+		}
+		all = append(all, o)
+	}
+	slices.SortFunc(all, func(a, b outcome) int { return cmp.Compare(b.confidence, a.confidence) })
+	// By calibration alone, answers this sure keep to it.
+	least, wrong, answered := 1-m.options.AbstainError, 1.0, 1.0
+	for _, o := range all {
+		if wrong, answered = wrong+o.wrong, answered+o.weight; wrong <= m.options.AbstainError*answered {
+			least = o.confidence
+		}
+	}
+	if wrong <= m.options.AbstainError*answered {
+		return 0
+	}
+	return least
+}

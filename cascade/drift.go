@@ -1,0 +1,153 @@
+package cascade
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/sketchd/sketchd/features"
+	"github.com/sketchd/sketchd/sketch"
+)
+
+// sentinel tests each labeled record, before it is learned, with the nearest class mean. That is weak but cheap, and
+// follows from the records alone. A CUSUM of its errors, against each class's own accuracy so far, finds a change;
+// new classes and other class shares are none.
+type sentinel struct {
+	head     *sketch.Head
+	accuracy map[string]*runningMean
+	classes  int // when the accuracies were begun
+	excess   float64
+	since    int64 // the serial of the last record at which excess was 0
+	age      int64 // labels since head was made
+}
+
+type runningMean struct{ mean, count float64 }
+
+// A steady stream passes the limit about once in e^(2·slack·limit/0.25) records.
+const driftSlack, driftLimit = 0.06, 45
+
+// renew brings the sentinel's head up to date whenever the labels have grown by a sixteenth.
+func (s *sentinel) renew(live *sketch.Sketch) {
+	if s.age < min(max(live.Count()/16, 32), 4096) || live.NumClasses() < 2 {
+		return
+	}
+	if s.head, s.age = sketch.NearestMean(live.Means()), 0; 10*live.NumClasses() > 11*s.classes {
+		s.accuracy, s.classes, s.excess = map[string]*runningMean{}, live.NumClasses(), 0
+	}
+}
+
+// observe reports whether the stream has changed.
+func (s *sentinel) observe(label string, serial int64, scores []float32) bool {
+	const fewest, memory = 10, 500
+	class, known := slices.BinarySearch(s.head.Labels, label)
+	if !known {
+		return false
+	}
+	if s.accuracy[label] == nil {
+		s.accuracy[label] = new(runningMean)
+	}
+	usual, right := s.accuracy[label], 0.0
+	if scores[class] == slices.Max(scores) {
+		right = 1
+	}
+	if usual.count >= fewest {
+		s.excess = max(s.excess+usual.mean-driftSlack-right, 0)
+	}
+	if s.excess == 0 {
+		s.since = serial
+	}
+	usual.count = min(usual.count+1, memory)
+	usual.mean += (right - usual.mean) / usual.count
+	return s.excess > driftLimit
+}
+
+// cut retires this site's labels up to the change. Those since then are among the recent ones, and stay.
+func (l *learner) cut() {
+	kept := l.recent.Since(l.sentinel.since)
+	old := l.own()
+	if l.retired != nil {
+		old.Subtract(l.retired)
+	} else {
+		l.retired = sketch.New(old.Size())
+	}
+	fresh := sketch.New(old.Size())
+	l.references.Retire(kept[0].Serial-1, true)
+	var rows features.Rows
+	for _, r := range kept {
+		l.features.Apply(&rows, []features.Input{r.Input})
+		fresh.Add(r.Label, rows.Row(0))
+		l.references.Readd(r)
+	}
+	old.Subtract(fresh)
+	l.sketch.Subtract(old)
+	l.retired.Merge(old)
+	l.drift.CutSerial, l.sentinel, l.revision = kept[0].Serial-1, sentinel{}, l.revision+1
+	l.drift.Cuts++
+	l.drift.Alarms += l.watch.noteCut()
+}
+
+// driftState is what is saved about changes in the stream.
+type driftState struct {
+	Cuts   int64 `json:"cuts"`
+	Alarms int64 `json:"alarms"`
+	// Labels up to this serial are retired.
+	CutSerial int64 `json:"cut_serial"`
+}
+
+// DriftAlarms returns the number of changes seen, in the labels or in the queries.
+func (c *Classifier) DriftAlarms() int64 {
+	if c.learner == nil {
+		return 0
+	}
+	return c.learner.drift.Alarms + c.learner.watch.alarmCount()
+}
+
+// queryWatch compares the mean features of recent queries with those that were learned. It is safe for concurrent use.
+type queryWatch struct {
+	mutex  sync.Mutex
+	sum    []int32
+	count  int
+	raised bool
+	alarms int64
+}
+
+func (q *queryWatch) observe(m *Model, f []int16) {
+	// The limit is on the squared distance between the means, over the mean squared distance of a record from its own.
+	const window, fewestLabels, limit = 400, 400, 0.08
+	if m.head.Total < fewestLabels {
+		return
+	}
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	if q.sum == nil {
+		q.sum = make([]int32, len(f))
+	}
+	for i, v := range f {
+		q.sum[i] += int32(v)
+	}
+	if q.count++; q.count < window {
+		return
+	}
+	distance := m.head.SquaredDistance(q.sum, window) / m.variance
+	if distance > limit && !q.raised {
+		q.alarms++
+	}
+	q.raised, q.count = distance > limit || q.raised && distance > limit/2, 0
+	clear(q.sum)
+}
+
+// noteCut returns 1 unless the queries have already raised the alarm for this change, and keeps them from doing so.
+func (q *queryWatch) noteCut() (alarms int64) {
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	if !q.raised {
+		alarms = 1
+	}
+	q.raised = true
+	return alarms
+}
+
+func (q *queryWatch) alarmCount() int64 {
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	return q.alarms
+}

@@ -1,0 +1,121 @@
+package join
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/sketchd/sketchd/cascade"
+	"github.com/sketchd/sketchd/record"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+type timed struct {
+	value string
+	time  int64
+}
+
+func (m timed) parse() *record.Record {
+	return record.Parse(record.Message{Value: []byte(m.value), Source: record.Source{Offset: m.time}}, "label")
+}
+
+// replica is a classifier with its table, which is saved and restored after each message.
+type replica struct {
+	*cascade.Classifier
+	*Table
+	stored map[string][]byte
+	scored []string
+}
+
+func newReplica(bytes int) *replica {
+	options := cascade.DefaultOptions()
+	options.Features.Size = 64
+	c := must(cascade.New(options))
+	c.Learn([]*record.Record{timed{value: `{"x":0}`}.parse(), timed{value: `{"x":9}`}.parse()})
+	must(c.FixSpec())
+	return &replica{Classifier: c, Table: New(time.Second, bytes), stored: map[string][]byte{}}
+}
+
+func (r *replica) feed(messages ...timed) *replica {
+	for _, m := range messages {
+		next := m.parse()
+		var rejected []cascade.Rejection
+		if !next.IsVerdict() {
+			rejected = r.Learn([]*record.Record{next})
+		}
+		if e := r.Add(next, m.time); e != nil && next.Label == "" {
+			e.Answer.Label = "guess"
+		}
+		r.RefuseAll(rejected)
+		r.Apply(r.Classifier, "label", func(label string, a Answer) { r.scored = append(r.scored, a.Label+" "+label) })
+		r.Expire(m.time)
+		maps.Copy(r.stored, r.Table.TakeChanges())
+		maps.DeleteFunc(r.stored, func(_ string, value []byte) bool { return value == nil })
+		r.Table = New(time.Second, r.maxBytes)
+		must(0, r.Restore(r.stored))
+	}
+	return r
+}
+
+func TestAnyOrderOfArrivalGivesTheSketchOfTheFinalLabels(t *testing.T) {
+	messages := []timed{
+		{`{"id":1,"x":1}`, 1}, {`{"id":"1","label":"a"}`, 2}, {`{"id":1,"label":"a"}`, 3}, {`{"id":1,"x":1}`, 4}, // retries
+		{`{"id":2,"label":"b"}`, 5}, {`{"id":2,"x":2}`, 6}, // the label first
+		{`{"id":3,"x":3,"label":"a"}`, 7}, {`{"id":3,"label":"c"}`, 8}, {`{"id":3,"label":"b"}`, 9}, // corrections
+		{`{"id":4,"x":4,"label":"gone"}`, 10}, {`{"id":4,"retract":true}`, 11},
+		{`{"id":5,"x":5}`, 12}, {`{"id":5,"label":"a"}`, 13}, {`{"id":5,"x":6}`, 14}, {`{"id":5,"label":"b"}`, 15}, // an id that is used again
+		{`{"id":6,"x":7,"label":"a"}`, 16}, {`{"id":6,"x":7,"label":"a"}`, 17}, // full records always count
+		{`{"id":7,"x":8}`, 18}, {`{"id":7,"label":"late"}`, 1500},
+		{`{"id":8,"x":"broken","label":"a"}`, 19}, {`{"id":8,"retract":true}`, 20},
+	}
+	var final []timed
+	for i, label := range "abbxabaa" {
+		if label != 'x' {
+			final = append(final, timed{value: fmt.Sprintf(`{"x":%d,"label":"%c"}`, min(i+1, 7), label)})
+		}
+	}
+	want := newReplica(1 << 20).feed(final...)
+	for seed := range uint64(50) {
+		shuffled := slices.Clone(messages)
+		rand.New(rand.NewPCG(seed, 0)).Shuffle(len(shuffled), func(i, j int) { shuffled[i], shuffled[j] = shuffled[j], shuffled[i] })
+		if got := newReplica(1 << 20).feed(shuffled...); got.Digest() != want.Digest() || got.References() != want.References() {
+			t.Fatalf("seed %d: %v, want %v", seed, got.Classes(), want.Classes())
+		}
+	}
+	r := newReplica(1 << 20).feed(messages...).feed(timed{`{"id":9,"x":1}`, 9000})
+	if want := (Counts{Joined: 4, Corrected: 2, Retracted: 1, Unmatched: 2, Expired: 1}); r.Counts != want || len(r.scored) != 4 || r.scored[0] != "guess a" || r.Waiting() != 1 {
+		t.Errorf("counts %+v, want %+v; scored %q; %d waiting", r.Counts, want, r.scored, r.Waiting())
+	}
+}
+
+func TestTableStaysWithinItsRoom(t *testing.T) {
+	r := newReplica(1100).feed(timed{`{"id":0,"label":"a"}`, 0}, timed{`{"id":0,"x":1}`, 1}, timed{`{"id":1,"x":1}`, 2}, timed{`{"id":2,"x":1}`, 3})
+	// The label has left, and its record still knows it.
+	if r.feed(timed{`{"id":0,"label":"b"}`, 4}); fmt.Sprint(r.Classes()) != "map[b:1]" {
+		t.Errorf("classes %v", r.Classes())
+	}
+	for i := range 200 {
+		r.feed(timed{fmt.Sprintf(`{"id":"r%d","x":%d}`, i%100*(i/100), i), int64(5 + i)})
+	}
+	if r.Waiting() != 3 || len(r.stored) != 4 || r.Crowded < 190 {
+		t.Errorf("%d waiting, %d stored, %+v", r.Waiting(), len(r.stored), r.Counts)
+	}
+}
+
+func FuzzEntry(f *testing.F) {
+	f.Add(New(time.Second, 1000).Add(timed{`{"id":1,"x":1}`, 1}.parse(), 1).encode())
+	f.Fuzz(func(t *testing.T, encoded []byte) {
+		if e, err := decode(encoded); err == nil && !slices.Equal(must(decode(e.encode())).encode(), e.encode()) {
+			t.Fatal("it does not survive its encoding")
+		}
+	})
+}

@@ -1,0 +1,101 @@
+package npclv
+
+import (
+	"math"
+	"slices"
+
+	"github.com/sketchd/sketchd/features"
+	"github.com/sketchd/sketchd/internal/kernel"
+	"github.com/sketchd/sketchd/record"
+)
+
+// RecentRecords is how many of the last labeled records are kept.
+const RecentRecords = 1024
+
+// Recent is the last labeled records, oldest first. A copy of it does not change when the original does.
+type Recent []*Reference
+
+// Add returns the list with one more record.
+func (r Recent) Add(m *features.Map, from *record.Record, in *features.Input, f []int16) Recent {
+	added := &Reference{Label: from.Label, ID: idOf(from), Serial: from.Serial, Input: must(m.DecodeInput(in.Append(nil))), Key: m.Key(nil, in, f), Copies: 1}
+	return append(r[max(len(r)-RecentRecords+1, 0):], added)
+}
+
+// Without returns the list less the record with that serial.
+func (r Recent) Without(serial int64) Recent {
+	return slices.DeleteFunc(slices.Clone(r), func(reference *Reference) bool { return reference.Serial == serial })
+}
+
+// Since returns those after a serial.
+func (r Recent) Since(serial int64) Recent {
+	return r[max(slices.IndexFunc(r, func(reference *Reference) bool { return reference.Serial > serial }), 0):]
+}
+
+// Recency is what the last labeled records say for a class.
+type Recency struct {
+	// Shares holds its part of the last label, of the last few, and of the last few dozen.
+	Shares [3]float64
+	// Costs holds the log distance of its nearest record, plus a price for age that is high and one that is low.
+	Costs [2]float64
+	// Trend is its share as a line through the last few dozen keys predicts it.
+	Trend float64
+}
+
+// Recencies returns that of each label for a key.
+func (r Recent) Recencies(labels []string, key []int16) []Recency {
+	const depth, floor, farthest = 128, 16, 20
+	r = r[max(len(r)-depth, 0):]
+	found, trend := slices.Repeat([]Recency{{Costs: [2]float64{farthest, farthest}}}, len(labels)), r.trendWeights(key)
+	weights := [3]float64{1, 0.3, 0.04}
+	for i, reference := range slices.Backward(r) {
+		if at := slices.Index(labels, reference.Label); at >= 0 {
+			f, age, distance := &found[at], float64(len(r)-1-i), 0
+			for j, v := range reference.Key {
+				distance += int(v-key[j]) * int(v-key[j])
+			}
+			for j, weight := range weights {
+				f.Shares[j] += weight
+			}
+			cost := math.Log(float64(distance + floor))
+			f.Costs, f.Trend = [2]float64{min(f.Costs[0], cost+age/8), min(f.Costs[1], cost+age/96)}, f.Trend+trend[i]
+		}
+		weights = [3]float64{0, 0.7 * weights[1], 0.96 * weights[2]}
+	}
+	return found
+}
+
+// trendWeights returns what each record's label counts for at the key, under a ridge regression that forgets.
+// They are 0 for keys that are too long for so few records.
+func (r Recent) trendWeights(key []int16) []float64 {
+	const longest, forget, ridge = 64, 0.97, 0.1 * 64 * 64 // a tenth of a standard deviation, squared
+	weights, n := make([]float64, len(r)), len(key)+1
+	if len(key) > longest || len(r) == 0 {
+		return weights
+	}
+	// Around the key, the prediction is the intercept, which is the last column.
+	rows, normal := kernel.NewMatrix[float32](len(r), n), kernel.NewMatrix[float32](n, n)
+	root := float32(1)
+	for i, reference := range slices.Backward(r) {
+		row := rows.Row(i)
+		for j, v := range reference.Key {
+			row[j] = root * float32(v-key[j])
+		}
+		row[n-1], root = root, root*float32(math.Sqrt(forget))
+	}
+	kernel.AddProduct(normal, 1, rows.T(), rows)
+	solution := kernel.NewMatrix[float32](n, 1)
+	for j := range key {
+		normal.Row(j)[j] += ridge
+	}
+	if solution.Row(n - 1)[0] = 1; !kernel.Cholesky(normal) {
+		return weights
+	}
+	kernel.SolveLower(normal, solution)
+	kernel.SolveUpper(normal, solution)
+	for i := range r {
+		for j, v := range rows.Row(i) {
+			weights[i] += float64(rows.Row(i)[n-1] * v * solution.Row(j)[0])
+		}
+	}
+	return weights
+}

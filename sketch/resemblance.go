@@ -1,0 +1,43 @@
+package sketch
+
+import (
+	"math"
+
+	"github.com/sketchd/sketchd/internal/kernel"
+)
+
+// exemplar is a class's mean, and what it and μ score in that class.
+type exemplar struct {
+	direction        []int16
+	length           float64
+	atMean, atCenter float64
+}
+
+func (h *Head) newExemplars() []exemplar {
+	exemplars := make([]exemplar, len(h.Labels))
+	for k := range exemplars {
+		e, mean, largest := &exemplars[k], make([]float64, len(h.center)), 1e-9
+		e.atMean, e.atCenter = h.bias[k], h.bias[k]
+		for i, w := range h.weights.Get(k, len(mean)) {
+			mean[i] = h.center[i] + float64(h.offsets.Row(k)[i])
+			largest = max(largest, math.Abs(mean[i]))
+			e.atMean, e.atCenter = e.atMean+h.scale[k]*float64(w)*mean[i], e.atCenter+h.scale[k]*float64(w)*h.center[i]
+		}
+		for _, v := range mean {
+			e.direction = append(e.direction, int16(math.Round(v/largest*kernel.Amplitude)))
+		}
+		e.length = math.Sqrt(float64(kernel.Dot(e.direction, e.direction)))
+	}
+	return exemplars
+}
+
+// Resemblance says how like class k a vector is, given its score there: how far it lies along the way from μ to μₖ
+// as the head measures, and the cosine of its angle with μₖ.
+func (h *Head) Resemblance(k int, score float32, f []int16) [2]float64 {
+	e := &h.exemplars()[k]
+	cosine := float64(kernel.Dot(f, e.direction)) / (math.Sqrt(float64(kernel.Dot(f, f)))*e.length + 1e-9)
+	if e.atMean-e.atCenter < 1e-9 { // the only class
+		return [2]float64{1, cosine}
+	}
+	return [2]float64{(float64(score) - e.atCenter) / (e.atMean - e.atCenter), cosine}
+}
