@@ -12,26 +12,34 @@ import (
 // follows from the records alone. A CUSUM of its errors, against each class's own accuracy so far, finds a change;
 // new classes and other class shares are none.
 type sentinel struct {
-	head     *sketch.Head
-	accuracy map[string]*runningMean
-	classes  int // when the accuracies were begun
-	excess   float64
-	since    int64 // the serial of the last record at which excess was 0
-	age      int64 // labels since head was made
+	head *sketch.Head
+	age  int64 // labels since head was made
+
+	Accuracy map[string]*runningMean `json:"accuracy"`
+	Classes  int                     `json:"classes"` // that were established when the accuracies were begun
+	Excess   float64                 `json:"excess"`
+	Since    int64                   `json:"since"` // the serial of the last record at which Excess was 0
 }
 
-type runningMean struct{ mean, count float64 }
+type runningMean struct {
+	Mean  float64 `json:"mean"`
+	Count float64 `json:"count"`
+}
 
 // A steady stream passes the limit about once in e^(2·slack·limit/0.25) records.
 const driftSlack, driftLimit = 0.06, 45
 
 // renew brings the sentinel's head up to date whenever the labels have grown by a sixteenth.
 func (s *sentinel) renew(live *sketch.Sketch) {
-	if s.age < min(max(live.Count()/16, 32), 4096) || live.NumClasses() < 2 {
+	const established = 20
+	if due := min(max(live.Count()/16, 32), 4096); s.head != nil && s.age < due || live.Count() < due || live.NumClasses() < 2 {
 		return
 	}
-	if s.head, s.age = sketch.NearestMean(live.Means()), 0; 10*live.NumClasses() > 11*s.classes {
-		s.accuracy, s.classes, s.excess = map[string]*runningMean{}, live.NumClasses(), 0
+	s.head, s.age = sketch.NearestMean(live.Means()), 0
+	// More classes make the old ones harder to tell.
+	classes := len(slices.DeleteFunc(slices.Clone(s.head.Counts), func(count int64) bool { return count < established }))
+	if s.Accuracy == nil || 4*classes > 5*s.Classes {
+		s.Accuracy, s.Classes, s.Excess = map[string]*runningMean{}, classes, 0
 	}
 }
 
@@ -42,27 +50,27 @@ func (s *sentinel) observe(label string, serial int64, scores []float32) bool {
 	if !known {
 		return false
 	}
-	if s.accuracy[label] == nil {
-		s.accuracy[label] = new(runningMean)
+	if s.Accuracy[label] == nil {
+		s.Accuracy[label] = new(runningMean)
 	}
-	usual, right := s.accuracy[label], 0.0
+	usual, right := s.Accuracy[label], 0.0
 	if scores[class] == slices.Max(scores) {
 		right = 1
 	}
-	if usual.count >= fewest {
-		s.excess = max(s.excess+usual.mean-driftSlack-right, 0)
+	if usual.Count >= fewest {
+		s.Excess = max(s.Excess+usual.Mean-driftSlack-right, 0)
 	}
-	if s.excess == 0 {
-		s.since = serial
+	if s.Excess == 0 {
+		s.Since = serial
 	}
-	usual.count = min(usual.count+1, memory)
-	usual.mean += (right - usual.mean) / usual.count
-	return s.excess > driftLimit
+	usual.Count = min(usual.Count+1, memory)
+	usual.Mean += (right - usual.Mean) / usual.Count
+	return s.Excess > driftLimit
 }
 
 // cut retires this site's labels up to the change. Those since then are among the recent ones, and stay.
 func (l *learner) cut() {
-	kept := l.recent.Since(l.sentinel.since)
+	kept := l.recent.Since(l.sentinel.Since)
 	old := l.own()
 	if l.retired != nil {
 		old.Subtract(l.retired)

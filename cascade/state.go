@@ -70,7 +70,7 @@ func (c *Classifier) TakeChanges() State {
 		if l.foreign != nil || l.retired != nil {
 			own = l.own()
 		}
-		stream, _ := json.Marshal(streamState{c.serial, l.drift, l.rhythm}) // finite numbers always marshal
+		stream, _ := json.Marshal(streamState{c.serial, l.drift, l.sentinel, l.rhythm}) // finite numbers always marshal
 		changes[sectionSketch], changes[sectionStream] = encodeSketch(own), map[string][]byte{onlyKey: stream, "recent": l.recent.Encode()}
 		if l.retired != nil && (!c.saved.spec || c.saved.revision != l.revision) {
 			changes[sectionRetired] = encodeSketch(l.retired)
@@ -164,9 +164,10 @@ func (l *learner) samples() map[string]*npclv.References {
 }
 
 type streamState struct {
-	Serial int64      `json:"serial"`
-	Drift  driftState `json:"drift"`
-	Rhythm rhythm     `json:"rhythm"`
+	Serial   int64      `json:"serial"`
+	Drift    driftState `json:"drift"`
+	Sentinel sentinel   `json:"sentinel"`
+	Rhythm   rhythm     `json:"rhythm"`
 }
 
 func encodeSketch(s *sketch.Sketch) map[string][]byte {
@@ -181,7 +182,7 @@ func (c *Classifier) restoreStream(state State) (err error) {
 	if err := json.Unmarshal(state[sectionStream][onlyKey], &stream); err != nil {
 		return err
 	}
-	c.serial, l.drift, l.rhythm = stream.Serial, stream.Drift, stream.Rhythm
+	c.serial, l.drift, l.sentinel, l.rhythm = stream.Serial, stream.Drift, stream.Sentinel, stream.Rhythm
 	if l.references.Retire(l.drift.CutSerial, false); state[sectionRetired] != nil {
 		if l.retired, err = sketch.Decode(bytes.NewReader(state[sectionRetired][onlyKey]), l.sketch.Size()); err != nil {
 			return err

@@ -197,9 +197,7 @@ func TestAwkwardRecords(t *testing.T) {
 		}, `{"t":"de\u0301ja\u0300"}|{"t":"怎么修改密码"}|{"t":"أين بطاقتي"}|{"t":"🎉🎂"}|{"t":"银行卡在哪里"}`, "41230"},
 	} {
 		count = 0
-		options := smallOptions()
-		options.Features.Size = 512
-		m, got := train(options, generate(1, 3000, c.source)).Fit(), ""
+		m, got := train(DefaultOptions(), generate(1, 3000, c.source)).Fit(), ""
 		for _, p := range m.Predict(nil, parse(strings.Split(c.query, "|")...)) {
 			got += p.Label
 		}

@@ -226,7 +226,7 @@ func (t *Table) remove(e *Entry) {
 				leaving = append(leaving, verdict)
 			}
 		}
-		if e.Learned == "" {
+		if e.Learned == "" && len(leaving) == 1 {
 			t.Expired++
 		}
 	} else if subject := t.subject(entries, at); subject == nil {
