@@ -39,10 +39,13 @@ def draw(out: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def torch_seconds(images: Tensor) -> float:
-    up = network(nn.Conv2d(1, 32, 4, 2, 1), nn.Conv2d(32, 64, 4, 2, 1), nn.Conv2d(64, 64, 1), nn.Conv2d(64, 8, 1))
+    convolutions = nn.Conv2d(1, 32, 4, 2, 1), nn.Conv2d(32, 64, 4, 2, 1), nn.Conv2d(64, 16, 1)
     transposed = nn.ConvTranspose2d(64, 32, 4, 2, 1), nn.ConvTranspose2d(32, 2, 4, 2, 1)
-    down = network(nn.Conv2d(4, 64, 3, 1, 1), nn.Conv2d(64, 64, 1), *transposed)
-    top_up, top_down = dense(196, 32), dense(32, 196)
+    up = network(*convolutions, nn.Sequential(nn.Flatten(), nn.Linear(784, 96)))
+    down = network(
+        nn.Sequential(nn.Linear(48, 784), nn.Unflatten(1, (16, 7, 7))), nn.Conv2d(16, 64, 3, 1, 1), *transposed
+    )
+    top_up, top_down = dense(48, 32), dense(32, 48)
     parameters = list(nn.ModuleList([up, down, top_up, top_down]).parameters())
     adam = torch.optim.Adam(parameters, 1e-3, fused=True)
     torch.set_flush_denormal(True)
@@ -52,7 +55,7 @@ def torch_seconds(images: Tensor) -> float:
         x = images[torch.randint(len(images), (BATCH,))] / 128 - 1
         z1, entropy1 = draw(up(x.view(-1, 1, 28, 28)))
         z2, entropy2 = draw(top_up(z1))
-        mean, scale = logistic(down(z1.view(-1, 4, 7, 7)), 1 / 2048)
+        mean, scale = logistic(down(z1), 1 / 2048)
         low, high = x == -1, x == 127 / 128
         log_mass = logsigmoid((x + 1 / 256 - mean) / scale) * ~high + logsigmoid((mean - x + 1 / 256) / scale) * ~low
         log_mass = log_mass + (-torch.expm1(-1 / 128 / scale)).log() * ~(low | high)

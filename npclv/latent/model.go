@@ -60,16 +60,17 @@ func newModel(a Architecture) *Model {
 	return m
 }
 
-// addConvolutions makes z_1 a grid of a quarter of the image's width and height.
+// addConvolutions sends the whole image through a short z_1. A grid of local latents codes a little shorter, but
+// codes the average of two unlike images nearly as well as that of two like ones, and so tells them apart worse.
 func (m *Model) addConvolutions(x grid) {
 	const narrow, wide = 32, 64
 	half := convolution(x, 4, 2, narrow)
 	quarter := convolution(half.coarse, 4, 2, wide)
-	z := grid{quarter.coarse.width, quarter.coarse.height, 4 + 2*(x.channels-1)}
-	m.add(z.size(),
-		network{half, quarter, convolution(quarter.coarse, 1, 1, wide), convolution(quarter.coarse, 1, 1, 2*z.channels)},
+	top, latents := grid{quarter.coarse.width, quarter.coarse.height, 16}, max(48, x.size()/24)
+	m.add(latents,
+		network{half, quarter, convolution(quarter.coarse, 1, 1, top.channels), dense(top.size(), 2*latents)},
 		network{
-			convolution(z, 3, 1, wide), convolution(quarter.coarse, 1, 1, wide), deconvolution(quarter.coarse, half.coarse),
+			dense(latents, top.size()), convolution(top, 3, 1, wide), deconvolution(quarter.coarse, half.coarse),
 			deconvolution(half.coarse, grid{x.width, x.height, 2 * x.channels}),
 		})
 }
