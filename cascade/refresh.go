@@ -150,7 +150,7 @@ func (l *learner) startFit(guides int) {
 	l.fitting = f
 	go func() {
 		defer close(f.done)
-		f.model = f.fitted.fit(f)
+		f.model = f.fit(f)
 	}()
 }
 

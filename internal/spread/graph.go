@@ -57,10 +57,10 @@ func newGraph(e *embedding) graph {
 			}
 		}
 	})
-	return nearest.symmetric()
+	return symmetric(nearest)
 }
 
-func (nearest graph) symmetric() graph {
+func symmetric(nearest graph) graph {
 	g, degrees := make(graph, len(nearest)), make([]float64, len(nearest))
 	for i, edges := range nearest {
 		for _, e := range edges {

@@ -25,7 +25,7 @@ type Problem struct {
 
 // Solve returns the classifier, and the scores that each labeled record gets when its label is held out.
 // It returns nil if it was abandoned.
-func (p *Problem) Solve() (linear *sketch.Linear, heldOut floats) {
+func (p *Problem) Solve() (linear *sketch.Linear, heldOut kernel.Matrix[float32]) {
 	e := embed(p.Source, p.Records, p.Size)
 	if p.Abandoned() {
 		return nil, heldOut
