@@ -96,7 +96,11 @@ func (f *fitted) fit(state *fit) *Model {
 }
 
 func (m *Model) fitSecondStage(sample []npclv.Example, examples []heldOut) {
-	m.metric = npclv.NewMetric(m.options.NPCLV, m.features, m.index, sample, m.latent)
+	options := m.options.NPCLV
+	if m.guides > 0 { // few references make poor shortlists, and cost little
+		options.Shortlist *= 3
+	}
+	m.metric = npclv.NewMetric(options, m.features, m.index, sample, m.latent)
 	if m.threshold = 2; m.options.Escalation == Auto {
 		m.threshold = fitThreshold(examples, m.sharpness)
 	}

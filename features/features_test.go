@@ -176,15 +176,17 @@ func TestGoldenDigest(t *testing.T) {
 func TestInferredTypes(t *testing.T) {
 	records := generate(300, func(i int, rng *rand.Rand) string {
 		return fmt.Sprintf(`{"row":%d,"uuid":"%08x-0000-4000-8000-%012x","at":"2026-01-02T10:%02d:00Z","sent_ms":%d,"order":"A-%d","price":"%.2f",`+
-			`"age":%d,"zip":"%05d","post":%s,"ok":true,"city":"New York","note":"my card %d did not come","tags":["a"],"v":[1,2,3],"list":[%s1],"none":"NA"}`,
-			i, rng.Uint32(), i, i%60, 1767348000000+rng.IntN(1e7), 7*i, rng.Float64(), rng.IntN(80), rng.IntN(20)*1000, []string{`75001`, `"SW1A"`}[i%2], i, strings.Repeat("1,", i%3))
+			`"age":%d,"zip":"%05d","post":%s,"ok":true,"city":"New York","note":"my card %d did not come","tags":["a"],"v":[1,2,3],"list":[%s1],"none":"NA","dec":%q}`,
+			i, rng.Uint32(), i, i%60, 1767348000000+rng.IntN(1e7), 7*i, rng.Float64(), rng.IntN(80), rng.IntN(20)*1000, []string{`75001`, `"SW1A"`}[i%2], i, strings.Repeat("1,", i%3),
+			base64.StdEncoding.EncodeToString([]byte{byte(i % 9), byte(rng.Int()), byte(rng.Int())}[i%2:]))
 	})
 	summary, got := must(Infer(records, Options{Types: map[string]Type{"age": Category, "ok": Ignore, "later": Text}})).Summary(), ""
 	for _, f := range summary.Fields {
 		got += fmt.Sprintf("%s %s, ", f.Name, f.Type)
 	}
 	want := "age category, city category, later text, note text, post category, price number, tags text, v vector, zip category, " +
-		"[{at a timestamp} {list an array without a fixed length} {none always missing} {ok set to ignore} {order an identifier} " +
+		"[{at a timestamp} {dec base64, as Debezium writes decimals without their schema: set decimal.handling.mode=double, or enable schemas} " +
+		"{list an array without a fixed length} {none always missing} {ok set to ignore} {order an identifier} " +
 		"{row a row number} {sent_ms a timestamp} {uuid a UUID or hash}]"
 	if got += fmt.Sprint(summary.LeftOut); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)

@@ -63,7 +63,8 @@ func (p *Problem) Solve() (linear *sketch.Linear, heldOut kernel.Matrix[float32]
 // a discriminant of the labels alone, smoothed over near neighbours.
 func (p *Problem) guess(e *embedding, g graph, known floats) floats {
 	const labelWeight = 4
-	const far, near = 0.96, 0.65
+	// The more labels there are, the less far each needs to reach.
+	far, near := max(0.975-0.002*float64(len(p.Labels)/p.Classes), 0.85), 0.65
 	labeled := len(p.Labels)
 	beliefs := fitDiscriminant(e.points.Slice(0, labeled, 0, e.points.Cols), known.Slice(0, labeled, 0, p.Classes), 2*e.noise).score(e.points)
 	softmax(beliefs)

@@ -129,3 +129,18 @@ func labelHeader(label string) []record.Header {
 	}
 	return []record.Header{{Key: record.HeaderLabel, Value: []byte(label)}}
 }
+
+// rationed fails once a record has taken more than the limit, so that a broken file is not read into memory whole.
+type rationed struct {
+	io.Reader
+	used int // since the last record
+}
+
+func (r *rationed) Read(p []byte) (int, error) {
+	if r.used > record.MaxBytes {
+		return 0, fmt.Errorf("a record is longer than the limit of %d bytes", record.MaxBytes)
+	}
+	n, err := r.Reader.Read(p[:min(len(p), 1<<20)])
+	r.used += n
+	return n, err
+}

@@ -97,6 +97,17 @@ func TestTextFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestQuotesAndMissingLabels(t *testing.T) {
+	for content, want := range map[string]string{
+		"a,label\n5\" screen,x\nb,NA\n": `x: a=5" screen; : a=b`,
+		"a,label\n\"1\n2\",EU\nb,NA\n":  "EU: a=1\n2; NA: a=b",
+	} {
+		if messages, err := readAll(t, "data", content); err != nil || show(messages) != want {
+			t.Errorf("%q gives %q, %v", content, show(messages), err)
+		}
+	}
+}
+
 func npyFile(elementType, order, shape, data string) string {
 	header := fmt.Sprintf("{'descr': '%s', 'fortran_order': %s, 'shape': (%s), }\n", elementType, order, shape)
 	return "\x93NUMPY\x01\x00" + string([]byte{byte(len(header)), 0}) + header + data
@@ -126,16 +137,19 @@ func TestArraysAndFolders(t *testing.T) {
 
 func TestAmbiguousAndBrokenFiles(t *testing.T) {
 	for content, want := range map[string]string{
-		"a;label\n1,234;x\n2,500;y\n":                        `line 2: column "a": it is not clear which mark in "1,234"`,
-		"a,label\n1,x\n2,y\n3,4,z\n":                         "line 4: 3 cells under a header of 2",
-		"a,a,label\n1,2,x\n":                                 `names "a" twice`,
-		"5.1,3.5,setosa\n4.9,3.0,setosa\n":                   "add a header row",
-		"a,label\nK\xf6ln,x\n":                               "not UTF-8",
-		idxImages[:len(idxImages)-1]:                         "ends before its 2 rows",
-		npyFile("|O", "False", "2,", ""):                     "are not read",
-		npyFile("<f4", "False", "1, 99999, 99999", ""):       "a row must have",
-		gzipped(strings.Repeat("{\"a\":1}\n", 100))[:30]:     "unexpected EOF",
-		"{" + strings.Repeat(" ", record.MaxBytes) + "}\n{}": "longer than the limit",
+		"a;label\n1,234;x\n2,500;y\n":                             `line 2: column "a": it is not clear which mark in "1,234"`,
+		"a,label\n1,x\n2,y\n3,4,z\n":                              "line 4: 3 cells under a header of 2",
+		"a,label\n1,x\n2,\"y\n3,z\n4,z\n":                         "line 3: a quote is not closed",
+		"a,label\n1,x\n" + strings.Repeat("2", 2*record.MaxBytes): "a record is longer",
+		`["` + strings.Repeat("2", 2*record.MaxBytes):             "a record is longer",
+		"a,a,label\n1,2,x\n":                                      `names "a" twice`,
+		"5.1,3.5,setosa\n4.9,3.0,setosa\n":                        "add a header row",
+		"a,label\nK\xf6ln,x\n":                                    "not UTF-8",
+		idxImages[:len(idxImages)-1]:                              "ends before its 2 rows",
+		npyFile("|O", "False", "2,", ""):                          "are not read",
+		npyFile("<f4", "False", "1, 99999, 99999", ""):            "a row must have",
+		gzipped(strings.Repeat("{\"a\":1}\n", 100))[:30]:          "unexpected EOF",
+		"{" + strings.Repeat(" ", record.MaxBytes) + "}\n{}":      "longer than the limit",
 	} {
 		if _, err := readAll(t, "data", content); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q gives %v, want %q", content, err, want)

@@ -13,7 +13,8 @@ import (
 
 func readJSONLines(in *bufio.Reader, out emit) error {
 	if start, _ := in.Peek(16); bytes.HasPrefix(bytes.ReplaceAll(start, []byte("\r"), nil), []byte("{\n")) {
-		return readJSONValues(json.NewDecoder(in), out) // indented, as jq prints
+		limited := &rationed{Reader: in}
+		return readJSONValues(json.NewDecoder(limited), limited, out) // indented, as jq prints
 	}
 	lines := bufio.NewScanner(in)
 	lines.Buffer(make([]byte, 1<<16), record.MaxBytes)
@@ -33,11 +34,12 @@ func readJSONLines(in *bufio.Reader, out emit) error {
 }
 
 func readJSONArray(in io.Reader, out emit) error {
-	decoder := json.NewDecoder(in)
+	limited := &rationed{Reader: in}
+	decoder := json.NewDecoder(limited)
 	if _, err := decoder.Token(); err != nil {
 		return err
 	}
-	if err := readJSONValues(decoder, out); err != nil {
+	if err := readJSONValues(decoder, limited, out); err != nil {
 		return err
 	}
 	if _, err := decoder.Token(); err != nil || decoder.More() {
@@ -46,8 +48,9 @@ func readJSONArray(in io.Reader, out emit) error {
 	return nil
 }
 
-func readJSONValues(decoder *json.Decoder, out emit) error {
+func readJSONValues(decoder *json.Decoder, in *rationed, out emit) error {
 	for number := 1; decoder.More(); number++ {
+		in.used = 0
 		var value json.RawMessage
 		if err := decoder.Decode(&value); err != nil {
 			return fmt.Errorf("record %d: %w", number, err)

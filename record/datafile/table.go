@@ -18,7 +18,7 @@ func readTable(in io.Reader, sample []byte, options Options, out emit) error {
 	if err != nil {
 		return err
 	}
-	reader, seen := newRowReader(in, layout.separator), 0
+	reader, seen := newRowReader(in, layout.separator, layout.lazy), 0
 	for {
 		row, err := reader.next()
 		if errors.Is(err, io.EOF) {
@@ -49,7 +49,7 @@ func (l *layout) object(row []string) ([]byte, error) {
 		switch {
 		case !utf8.ValidString(cell):
 			return nil, errNotUTF8
-		case c.name == "" || cell == "" || cell == "?" || !c.verbatim && record.IsMissing([]byte(cell)):
+		case c.name == "" || c.isMissing(cell):
 			continue
 		case len(object) > 1:
 			object = append(object, ',')
@@ -77,3 +77,7 @@ var (
 	errNotUTF8 = errors.New("the text is not UTF-8: save the file as CSV UTF-8")
 	numberList = regexp.MustCompile(`^\[\s*-?\d+(\.\d+)?([eE][-+]?\d+)?(\s*,\s*-?\d+(\.\d+)?([eE][-+]?\d+)?)*\s*\]$`)
 )
+
+func (c *column) isMissing(cell string) bool {
+	return record.IsMissing([]byte(cell)) && (!c.verbatim || cell != "null" && (cell != "NA" || !c.codes))
+}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -19,6 +20,7 @@ const sampleBytes = 1 << 18
 // layout is how a table was saved.
 type layout struct {
 	separator rune
+	lazy      bool
 	skip      int // rows up to and with the header
 	header    []string
 	columns   []column
@@ -27,33 +29,54 @@ type layout struct {
 type column struct {
 	name     string
 	verbatim bool     // the label and the id are never rewritten
+	codes    bool     // NA is a value like EU or APAC, and not a missing one
 	notation notation // none if the column does not hold numbers
 }
 
 // rowReader gives rows with their cells trimmed, without empty rows and empty last cells.
-type rowReader struct{ csv *csv.Reader }
+type rowReader struct {
+	csv *csv.Reader
+	in  *rationed
+}
 
-func newRowReader(in io.Reader, separator rune) rowReader {
-	r := csv.NewReader(in)
-	r.Comma, r.FieldsPerRecord = separator, -1
-	r.TrimLeadingSpace = separator != '\t'
-	r.LazyQuotes = true // people type 5" screen
-	return rowReader{r}
+// With lazy, quotes may stand anywhere, as in 5" screen. One that is never closed would then swallow rows unnoticed,
+// so cells may not span lines.
+func newRowReader(in io.Reader, separator rune, lazy bool) rowReader {
+	limited := &rationed{Reader: in}
+	r := csv.NewReader(limited)
+	r.Comma, r.FieldsPerRecord, r.TrimLeadingSpace, r.LazyQuotes = separator, -1, separator != '\t', lazy
+	return rowReader{r, limited}
 }
 
 func (r rowReader) next() (row []string, err error) {
 	for len(row) == 0 {
+		r.in.used = 0
 		if row, err = r.csv.Read(); err != nil {
 			return nil, err
 		}
 		for i, cell := range row {
-			row[i] = strings.TrimSpace(cell)
+			if row[i] = strings.TrimSpace(cell); r.csv.LazyQuotes && strings.Contains(row[i], "\n") {
+				return nil, fmt.Errorf("line %d: a quote is not closed: put quotes around the cell, and double those within it", r.line())
+			}
 		}
 		for len(row) > 0 && row[len(row)-1] == "" {
 			row = row[:len(row)-1]
 		}
 	}
 	return row, nil
+}
+
+// sampleRows returns the rows up to any error, and whether they need lazy quotes.
+func sampleRows(sample []byte, separator rune, lazy bool) (rows [][]string, _ bool) {
+	reader := newRowReader(bytes.NewReader(sample), separator, lazy)
+	row, err := reader.next()
+	for ; err == nil; row, err = reader.next() {
+		rows = append(rows, row)
+	}
+	if cut := reader.csv.InputOffset() == int64(len(sample)) && len(sample) > sampleBytes/2; !lazy && !cut && !errors.Is(err, io.EOF) {
+		return sampleRows(sample, separator, true)
+	}
+	return rows, lazy
 }
 
 func (r rowReader) line() int {
@@ -67,20 +90,13 @@ func findLayout(sample []byte, labelField string) (*layout, error) {
 	var bestRows [][]string
 	bestScore := -1.0
 	for _, separator := range ",\t;|" {
-		var rows [][]string
-		for reader := newRowReader(bytes.NewReader(sample), separator); ; {
-			row, err := reader.next()
-			if err != nil {
-				break
-			}
-			rows = append(rows, row)
-		}
+		rows, lazy := sampleRows(sample, separator, false)
 		if len(rows) == 0 {
 			continue
 		}
 		at, score := findHeader(rows, labelField)
 		if score > bestScore {
-			best, bestRows, bestScore = layout{separator: separator, skip: at + 1, header: rows[at]}, rows[at+1:], score
+			best, bestRows, bestScore = layout{separator: separator, lazy: lazy, skip: at + 1, header: rows[at]}, rows[at+1:], score
 		}
 	}
 	if len(sample) > sampleBytes/2 && len(bestRows) > 0 {
@@ -90,6 +106,7 @@ func findLayout(sample []byte, labelField string) (*layout, error) {
 		return nil, err
 	}
 	best.findNotations(bestRows)
+	best.findCodes(bestRows)
 	return &best, nil
 }
 
@@ -177,5 +194,15 @@ func (l *layout) findNotations(rows [][]string) {
 		if c := &l.columns[i]; c.notation == decimalPoint|decimalComma && certain != 0 {
 			c.notation = certain
 		}
+	}
+}
+
+var code = regexp.MustCompile(`^[A-Z]{2,5}$`)
+
+func (l *layout) findCodes(rows [][]string) {
+	for i := range l.columns {
+		l.columns[i].codes = l.columns[i].verbatim && slices.ContainsFunc(rows, func(row []string) bool {
+			return i < len(row) && code.MatchString(row[i]) && !record.IsMissing([]byte(row[i]))
+		})
 	}
 }
