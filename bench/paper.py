@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import print_header, print_row, sketchd, split
 from matplotlib.figure import Figure
+
+from common import print_header, print_row, sketchd, split
 
 SETS = ["mnist", "fashion-mnist", "cifar10"]
 CODERS = ["nelbo", "bitswap", "bbans"]

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
 from common import print_header, print_row, sketchd, split
 
 Record = dict[str, Any]

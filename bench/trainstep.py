@@ -5,21 +5,21 @@ import gzip
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
 
 import torch
-from common import print_header, print_row, sketchd, split
 from torch import Tensor, nn
 from torch.nn.functional import logsigmoid, softplus
+
+from common import print_header, print_row, sketchd, split
 
 BATCH, STEPS = 32, 500
 
 
-def network(*layers: Any) -> Any:
+def network(*layers: nn.Module) -> nn.Module:
     return nn.Sequential(*[part for layer in layers for part in (layer, nn.LeakyReLU(0.1))][:-1])
 
 
-def dense(inputs: int, outputs: int) -> Any:
+def dense(inputs: int, outputs: int) -> nn.Module:
     return network(nn.Linear(inputs, 256), nn.Linear(256, 256), nn.Linear(256, 2 * outputs))
 
 
