@@ -69,6 +69,12 @@ func (c *column) describe(options Options, records int) (f Field, reason string)
 		f.Center, f.Scale, f.Gaps = []float64{center}, []float64{scale}, len(numbers) < records
 	case Vector:
 		reason = c.describeVector(&f)
+	case Text:
+		total := 0
+		for _, v := range c.values {
+			total += min(len(v.Bytes), MaxTextBytes)
+		}
+		f.Length = total / max(len(c.values), 1) &^ 255
 	case Image:
 		if f.Shape = c.shape(); f.Shape == (Shape{}) {
 			reason = "no image could be read"
@@ -82,7 +88,8 @@ func (c *column) inferType() Type {
 	isNumber := func(v *record.Field) bool { _, ok := numberOf(v); return ok }
 	leadingZero := func(v *record.Field) bool { return len(v.Bytes) > 1 && v.Bytes[0] == '0' && v.Bytes[1]-'0' < 10 }
 	// A few stray values do not change a type, but codes mixed with numbers do.
-	strays := math.Round((1 - c.share(isNumber)) * float64(len(c.values)))
+	gaps := c.share(func(v *record.Field) bool { return v.Kind == record.String && record.IsMissingNumber(v.Bytes) })
+	strays := math.Round((1 - gaps - c.share(isNumber)) * float64(len(c.values)))
 	switch {
 	case c.share((*record.Field).LooksLikeImage) > 0.5:
 		return Image
@@ -90,7 +97,7 @@ func (c *column) inferType() Type {
 		return Vector
 	case c.share(func(v *record.Field) bool { return v.Kind == record.Words }) > 0.5:
 		return Text
-	case strays <= max(2, 0.02*float64(len(c.values))) && c.share(isNumber) > 0.7:
+	case strays <= max(2, 0.02*float64(len(c.values))) && c.share(isNumber) > max(0.7*(1-gaps), 0.1):
 		if c.share(leadingZero) > 0.02 {
 			return Category
 		}

@@ -119,6 +119,9 @@ func (s *slot) encode(in *Input, f *record.Field) (present bool, err error) {
 
 // isAbsent reports whether a string stands for no value. In text, "?" and "NA" are words like any other.
 func isAbsent(t Type, text []byte) bool {
+	if t == Number {
+		return record.IsMissingNumber(text)
+	}
 	return record.IsMissing(text) && (t != Text || len(record.Canonical(text)) == 0)
 }
 

@@ -193,6 +193,31 @@ func TestInferredTypes(t *testing.T) {
 	}
 }
 
+func TestNumbersWithGapsOrInOrder(t *testing.T) {
+	records := generate(1200, func(i int, rng *rand.Rand) string {
+		return fmt.Sprintf(`{"mass":%q,"price":%d,"seq2":%d}`, []string{"None", "-", fmt.Sprint(rng.Float64())}[min(i%10, 2)], 50*i+rng.IntN(50), 2*i)
+	})
+	spec := must(Infer(records, Options{}))
+	if len(spec.Fields) != 2 || spec.Fields[0].Type != Number || !spec.Fields[0].Gaps || spec.Fields[1].Name != "price" {
+		t.Errorf("the fields are %+v", spec.Fields)
+	}
+	featuresOf(must(NewMap(spec)), records)
+}
+
+func TestArraysOfPixels(t *testing.T) {
+	array := func(a, b string) string {
+		return `{"x":[0,` + strings.Repeat(a+","+b+",0,", 21)[:21*len(a+b+",,0,")-1] + `]}`
+	}
+	records := parse(array("255", "51"), array("1", "0.2"), array("3", "256"))
+	m := must(NewMap(must(Infer(records[:1], Options{Kind: CNNOnly}))))
+	if rows, _ := featuresOf(m, records[:2]); !slices.Equal(rows.Row(0), rows.Row(1)) {
+		t.Error("pixels to 1 differ from pixels to 255")
+	}
+	if pixels, err := appendPixels(nil, &records[2].Fields[0], Shape{8, 8, 1}); err == nil || len(pixels) > 0 {
+		t.Errorf("a bad pixel leaves %d values and the error %v", len(pixels), err)
+	}
+}
+
 func TestKindsAndSizes(t *testing.T) {
 	records := generate(20, mixed)
 	for kind, fields := range map[Kind]int{Auto: 5, RFF: 4, CNNOnly: 1, NGrams: 3} {

@@ -61,7 +61,9 @@ func (c *column) identifiesByNumber(unique bool) string {
 		}
 	}
 	dense := len(numbers) >= 20 && high-low < 1.1*float64(len(numbers))
-	if unique && whole && (identifierName.MatchString(c.name) || dense || ascending && len(numbers) >= 1000) {
+	// A counter with holes, and not a price by which the file was sorted.
+	counter := ascending && len(numbers) >= 1000 && high-low < 10*float64(len(numbers))
+	if unique && whole && (identifierName.MatchString(c.name) || dense || counter) {
 		return "a row number"
 	}
 	return ""

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"image"
 	"image/draw"
+	"slices"
 
 	"github.com/sketchd/sketchd/record"
 )
@@ -12,17 +13,21 @@ import (
 // The sides of a spec's images lie between these.
 const minSide, maxSide = 8, 48
 
-// appendPixels appends an image, resized to shape. It also takes the pixels as an array of numbers to 255.
+// appendPixels appends an image, resized to shape. It also takes the pixels as an array of numbers to 1 or to 255.
 func appendPixels(dst []byte, f *record.Field, shape Shape) ([]byte, error) {
 	if f.Kind == record.Vector {
 		if len(f.Vector) != shape.Values() {
 			return dst, fmt.Errorf("expected an image or %d pixel values, got %d", shape.Values(), len(f.Vector))
 		}
+		if at := slices.IndexFunc(f.Vector, func(v float32) bool { return !(v >= 0 && v <= 255) }); at >= 0 {
+			return dst, fmt.Errorf("pixel value %d is not from 0 to 255", at)
+		}
+		gain := float32(1)
+		if slices.Max(f.Vector) <= 1 {
+			gain = 255
+		}
 		for _, v := range f.Vector {
-			if !(v >= 0 && v <= 255) {
-				return dst, fmt.Errorf("pixel value %d is not from 0 to 255", len(dst))
-			}
-			dst = append(dst, byte(v+0.5))
+			dst = append(dst, byte(float32(gain*v)+0.5))
 		}
 		return dst, nil
 	}

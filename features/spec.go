@@ -62,6 +62,8 @@ type Field struct {
 	Center []float64 `json:"center,omitempty"`
 	Scale  []float64 `json:"scale,omitempty"`
 	Gaps   bool      `json:"gaps,omitempty"`
+	// Length is a text's usual number of bytes, rounded down to a multiple of 256.
+	Length int `json:"length,omitempty"`
 	// Shape is an image's. A vector that has one is an image read as numbers.
 	Shape Shape `json:"shape,omitzero"`
 	CNN   CNN   `json:"cnn,omitzero"`
@@ -158,7 +160,7 @@ func (f *Field) valid() bool {
 	case Image:
 		return f.Shape.valid() && f.CNN.valid(f.Shape)
 	case Category, Text:
-		return true
+		return f.Length >= 0 && f.Length <= MaxTextBytes
 	case Ignore:
 	}
 	return false

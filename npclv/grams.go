@@ -23,7 +23,7 @@ func gramsOf(x *features.Input) []uint16 {
 		grams[i] = uint16(hash)
 	}
 	slices.Sort(grams)
-	return slices.Compact(grams)
+	return slices.Clone(slices.Compact(grams))
 }
 
 func newGramCoder(sample []Example) *gramCoder {

@@ -75,6 +75,9 @@ func NewReferences(m *features.Map) *References {
 	if m.Spec().TextSize > 0 {
 		each += 1024
 	}
+	for _, f := range m.Spec().Fields {
+		each += 4 * f.Length // the text and its grams
+	}
 	for _, shape := range m.Shapes() {
 		each += shape.Values() + 2*shape.Width*shape.Height
 	}

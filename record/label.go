@@ -22,13 +22,16 @@ func (r *Record) setLabel(text []byte) error {
 }
 
 // Canonical returns the one spelling of a label or category: no outer space, accents composed,
-// and 3.0 as 3.
+// 3.0 as 3 and -0 as 0.
 func Canonical(text []byte) []byte {
 	text = bytes.TrimSpace(text)
 	if whole, fraction, ok := bytes.Cut(text, []byte(".")); ok && len(fraction) > 0 && len(bytes.Trim(fraction, "0")) == 0 {
 		if _, n := scanNumber(whole); n > 0 && n == len(whole) {
-			return whole
+			text = whole
 		}
+	}
+	if string(text) == "-0" {
+		return text[1:]
 	}
 	return norm.NFC.Bytes(text)
 }

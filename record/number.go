@@ -73,8 +73,17 @@ func ParseNumber(text []byte) (value float64, ok bool) {
 // IsMissing reports whether text is one of the usual ways to write that there is no value.
 func IsMissing(text []byte) bool {
 	switch string(bytes.TrimSpace(text)) {
-	case "", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL":
+	case "", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "<NA>", `\N`:
 		return true
 	}
 	return false
+}
+
+// IsMissingNumber is like IsMissing, with the spellings that could be categories but stand for no value among numbers.
+func IsMissingNumber(text []byte) bool {
+	switch string(bytes.ToLower(bytes.TrimSpace(text))) {
+	case "none", "nil", "unknown", "missing", "n.a.", "-", "--", "–", "—", ".", "#div/0!", "#value!", "#num!", "#ref!":
+		return true
+	}
+	return IsMissing(text)
 }

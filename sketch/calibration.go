@@ -31,7 +31,7 @@ func (h *Head) Sharpness() float64 {
 	if h.factor == nil {
 		nats = meanRuleNats
 	}
-	return min(nats, 1.5*math.Log(float64(h.Total))) / lead
+	return min(nats, 1.5*math.Log(float64(max(h.Total, 2)))) / lead
 }
 
 // Calibration says how Head.Sharpness proved on held-out records. It carries over to other heads on like data.

@@ -3,6 +3,7 @@ package datafile
 import (
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"fmt"
 	"image"
 	"image/png"
@@ -84,6 +85,7 @@ func TestTextFilesAsPeopleSaveThem(t *testing.T) {
 		"CR":             strings.ReplaceAll(clean, "\n", "\r"),
 		"tabs":           "size\ttown\tlabel\n1234.5\tKöln\ta\nNA\tBonn, Süd\tb\n-.5\tUlm\ta",
 		"decimal commas": "size;town;Label\n1.234,5;Köln;a\n?;Bonn, Süd;b\n-0,5;Ulm;a\n",
+		"currency":       "size,town,label\n\"$1,234.50\",Köln,a\nNA,\"Bonn, Süd\",b\n-$0.50,Ulm,a\n",
 		"title":          "Sales, 2026\n\n" + clean + ",,\n\n",
 		"pandas index":   ",size,town,label\n0,\"1,234.5\",Köln,a\n1,,\"Bonn, Süd\",b\n2,-0.5,Ulm,a\n",
 		"spaces":         "size, town, LABEL,\n1234.5 , Köln, a,\n, \"Bonn, Süd\", b,\n-0.5, Ulm, a,\n",
@@ -99,11 +101,25 @@ func TestTextFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestQuotesAndMissingLabels(t *testing.T) {
 	for content, want := range map[string]string{
-		"a,label\n5\" screen,x\nb,NA\n": `x: a=5" screen; : a=b`,
-		"a,label\n\"1\n2\",EU\nb,NA\n":  "EU: a=1\n2; NA: a=b",
+		"a;b;c\n1,5;2,5;3,5\n1,5;2,5;4,5\n": ": a=1.5 b=2.5 c=3.5; : a=1.5 b=2.5 c=4.5",
+		"a,label\n5%,-0.0\n6.5 %,0\n":       "0: a=5; 0: a=6.5",
+		"a,label\n5\" screen,x\nb,NA\n":     `x: a=5" screen; : a=b`,
+		"a,label\n\"1\n2\",EU\nb,NA\n":      "EU: a=1\n2; NA: a=b",
 	} {
 		if messages, err := readAll(t, "data", content); err != nil || show(messages) != want {
 			t.Errorf("%q gives %q, %v", content, show(messages), err)
+		}
+	}
+}
+
+func TestALinkedClassFolder(t *testing.T) {
+	root, elsewhere := t.TempDir(), t.TempDir()
+	if err := errors.Join(os.WriteFile(filepath.Join(elsewhere, "1.png"), nil, 0o600), os.Symlink(elsewhere, filepath.Join(root, "cat"))); err != nil {
+		t.Fatal(err)
+	}
+	for m, err := range Read(root, Options{}) {
+		if err != nil || string(m.Headers[0].Value) != "cat" {
+			t.Errorf("got %v, %v", m, err)
 		}
 	}
 }

@@ -24,7 +24,8 @@ var imageName = regexp.MustCompile(`(?i)\.(png|jpe?g|gif|bmp|webp|tiff?|heic)(\.
 // on too, to be rejected and counted. The order is mixed, so that warm-up sees every class.
 func readFolder(root string, options Options, out emit) error {
 	var names []string
-	err := fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
+	var visit fs.WalkDirFunc
+	visit = func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return err
@@ -34,10 +35,12 @@ func readFolder(root string, options Options, out emit) error {
 			}
 		case !entry.IsDir() && imageName.MatchString(name):
 			names = append(names, name)
+		case entry.Type() == fs.ModeSymlink && !strings.Contains(name, "/"): // a class kept elsewhere
+			return fs.WalkDir(os.DirFS(root), name, visit)
 		}
 		return nil
-	})
-	if err != nil {
+	}
+	if err := fs.WalkDir(os.DirFS(root), ".", visit); err != nil {
 		return err
 	}
 	if len(names) == 0 {

@@ -127,6 +127,9 @@ func findHeader(rows [][]string, labelField string) (at int, score float64) {
 	if widths[at] > 1 {
 		score += 0.3 - 0.2/float64(widths[at])
 	}
+	if at > 0 { // under a wrong separator, the true header looks like a title
+		score -= 0.1
+	}
 	if slices.ContainsFunc(rows[at], func(name string) bool { return strings.EqualFold(name, labelField) }) {
 		score++
 	}
@@ -171,7 +174,7 @@ func (l *layout) findNotations(rows [][]string) {
 		c, numbers, others := &l.columns[i], 0, 0
 		c.notation = decimalPoint | decimalComma
 		for _, row := range rows[:min(len(rows), 1000)] {
-			if i >= len(row) || record.IsMissing([]byte(row[i])) {
+			if i >= len(row) || record.IsMissingNumber([]byte(row[i])) {
 				continue
 			}
 			if n := notationsOf(row[i]); n != 0 {

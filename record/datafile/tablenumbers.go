@@ -15,12 +15,16 @@ const (
 )
 
 var (
+	unit        = regexp.MustCompile(`^([-−]?)[$€£¥] ?|[ \x{a0}]?[$€£¥%]$`)
 	pointNumber = regexp.MustCompile(`^[-+−]?(\d*|[1-9]\d{0,2}([, '’\x{a0}\x{202f}]\d{3})+)(\.\d+)?([eE][-+]?\d+)?$`)
 	commaNumber = regexp.MustCompile(`^[-+−]?(\d*|[1-9]\d{0,2}([. '’\x{a0}\x{202f}]\d{3})+)(,\d+)?([eE][-+]?\d+)?$`)
 )
 
 // notationsOf returns the notations in which cell is a number.
 func notationsOf(cell string) (n notation) {
+	if strings.ContainsAny(cell, "$€£¥%") {
+		cell = unit.ReplaceAllString(cell, "$1")
+	}
 	if digit := strings.IndexAny(cell, "0123456789"); digit < 0 || strings.ContainsAny(cell[:digit], "eE") {
 		return 0
 	}
