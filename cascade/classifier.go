@@ -115,10 +115,11 @@ func (c *Classifier) FixSpec() ([]Rejection, error) {
 	return c.AdoptSpec(spec)
 }
 
-// InferSpec returns the spec that warm-up gives so far. If it gives none, its records are rejected and it starts again.
+// InferSpec returns the spec that warm-up gives so far. If it gives none, its records are rejected and it starts again,
+// unless it is held and has room for more.
 func (c *Classifier) InferSpec() (spec *features.Spec, rejected []Rejection, err error) {
-	if spec, err = features.Infer(c.warmUp.sample(), c.options.Features); err == nil {
-		return spec, nil, nil
+	if spec, err = features.Infer(c.warmUp.sample(), c.options.Features); err == nil || c.options.HoldSpec && c.WarmUpRoom() > 0 {
+		return spec, nil, err
 	}
 	for _, r := range c.warmUp.records {
 		if r.Label != "" {

@@ -91,6 +91,9 @@ func (c *Classifier) TakeChanges() State {
 	return changes
 }
 
+// HasSpec reports whether a state is past warm-up.
+func HasSpec(state State) bool { return state[sectionSpec] != nil }
+
 // Restore returns the classifier that a state describes, which may be empty. If the state is still in warm-up
 // and the options give a spec, its records are learned under that, and some may be rejected.
 func Restore(options Options, state State) (*Classifier, []Rejection, error) {
@@ -100,7 +103,7 @@ func Restore(options Options, state State) (*Classifier, []Rejection, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if state[sectionSpec] != nil {
+	if HasSpec(state) {
 		return c, nil, c.restoreLearner(state, given)
 	}
 	for _, key := range slices.Sorted(maps.Keys(state[sectionWarmUp])) {

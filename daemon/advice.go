@@ -13,6 +13,7 @@ type adviser struct {
 	records    int // at the last word about labels
 	fields     map[string]bool
 	alarms     int64
+	stalled    bool
 	problem    string
 }
 
@@ -37,6 +38,11 @@ func (d *Daemon) advise() {
 			d.log.Warn("the stream has changed", "drift_alarms", alarms)
 		}
 		a.alarms = alarms
+	}
+	if stalled := d.awaitsSpec(); stalled != a.stalled {
+		if a.stalled = stalled; stalled {
+			d.log.Error("nothing is read while waiting for " + d.waitingFor() + "; to go on without them, give --spec")
+		}
 	}
 	for name := range d.classifier.UnknownFields() {
 		if !a.fields[name] {

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -58,7 +59,7 @@ func (l *loop) step() (*parcel, error) {
 		l.sort(some, out)
 		l.learn(out)
 		l.answer(out)
-		l.join()
+		l.join(out)
 	}
 	moved := false
 	for p, offset := range reached {
@@ -189,7 +190,7 @@ func (l *loop) answer(out *parcel) {
 }
 
 // join follows the answers, so that no query is answered by a model that has its label.
-func (l *loop) join() {
+func (l *loop) join(out *parcel) {
 	if len(l.joining) == 0 {
 		return
 	}
@@ -200,9 +201,14 @@ func (l *loop) join() {
 	}
 	l.table.RefuseAll(l.rejected)
 	before := l.classifier.Labels()
-	l.table.Apply(l.classifier, l.config.Classifier.LabelField, func(label string, a join.Answer) {
+	rejected := l.table.Apply(l.classifier, l.config.Classifier.LabelField, func(label string, a join.Answer) {
 		l.live.add(l.aliases().Name(label), l.live.last, a)
 	})
+	for _, r := range rejected {
+		if _, owned := l.answering[partitionOf(&r.Message)]; owned {
+			out.addDeadLetter(&r.Message, fmt.Errorf("with its late label: %w", r.Err))
+		}
+	}
 	l.metrics.learned.Add(float64(max(l.classifier.Labels()-before, 0)))
 	l.table.Expire(min(l.joining[len(l.joining)-1].time, time.Now().UnixMilli()))
 }

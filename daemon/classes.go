@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"time"
+	"unicode/utf8"
 
 	"github.com/sketchd/sketchd/cascade"
 	"github.com/sketchd/sketchd/record"
@@ -24,11 +25,11 @@ func (d *Daemon) aliases() cascade.Aliases { return d.progress.Naming.Aliases }
 // rename gives a class, and all that are joined with it, a name in answers. The argument "show" undoes that.
 func (d *Daemon) rename(ctx context.Context, r Request) error {
 	class, name := string(record.Canonical([]byte(r.Arguments.Get("class")))), string(record.Canonical([]byte(r.Arguments.Get("name"))))
-	if len(name) > record.MaxLabelBytes {
-		return fmt.Errorf("the name has more than %d bytes", record.MaxLabelBytes)
+	if len(name) > record.MaxLabelBytes || !utf8.ValidString(name) {
+		return fmt.Errorf("the name must be UTF-8, of at most %d bytes", record.MaxLabelBytes)
 	}
-	if err := d.awaitEntry(ctx); err != nil {
-		return err
+	if err := d.awaitEntry(ctx); err != nil || !d.offline && !d.entered.Load() {
+		return errors.New("the daemon has not reached its brokers: try again when it has, or stop it first")
 	}
 	d.mutex.Lock()
 	old, next, found := d.aliases(), merged(d.aliases(), nil), false

@@ -85,6 +85,7 @@ type Daemon struct {
 	live        liveAccuracy
 	// Specs that the group may be asked to take: one from warm-up, and one from another site.
 	inferred, offered *features.Spec
+	specIsPinned      bool // by a command alone
 	specWanted        bool
 	specErr           error
 }

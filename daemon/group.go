@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/sketchd/sketchd/features"
@@ -13,6 +14,7 @@ import (
 	"github.com/sketchd/sketchd/internal/broker"
 	"github.com/sketchd/sketchd/npclv/latent"
 	"github.com/sketchd/sketchd/site"
+	"github.com/sketchd/sketchd/store"
 )
 
 // group is what the replicas share through the state topic. One goroutine owns it.
@@ -88,6 +90,9 @@ func (g *group) enter(ctx context.Context, cluster *broker.Cluster) error {
 			return broker.Permanent{Err: err}
 		}
 	}
+	if err := g.undoOfflineMistakes(f); err != nil {
+		return broker.Permanent{Err: err}
+	}
 	if err := g.loadSnapshot(ctx, f.Generation, cluster); err != nil {
 		return err
 	}
@@ -97,6 +102,34 @@ func (g *group) enter(ctx context.Context, cluster *broker.Cluster) error {
 	g.progress.identity = identity{f.Site, f.Generation}
 	g.mutex.Unlock()
 	return g.settle(ctx, f.Generation)
+}
+
+// undoOfflineMistakes takes back what a command did to the data directory without knowing the group: it may have
+// fixed another spec, or imported the site's own sums.
+func (g *group) undoOfflineMistakes(f *founding) error {
+	_, spec, err := g.oldestSpec(f.Generation)
+	switch {
+	case err != nil:
+	case g.specIsPinned && spec != nil && spec.CheckSame(g.spec()) != nil:
+		g.log.Warn("the group has fixed another spec than an export or import did here, so those are moved aside")
+		err = g.retireSites()
+	case g.sites.Find(&site.Header{ID: f.Site}) != nil:
+		err = os.Remove(g.sites.Path(f.Site))
+	default:
+		return nil
+	}
+	var contents store.Contents
+	if err == nil {
+		contents, err = g.store.Contents()
+	}
+	if err != nil {
+		return err
+	}
+	g.sitesMutex.Lock()
+	defer g.sitesMutex.Unlock()
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	return g.restore(contents)
 }
 
 // keep does the group's recurring work once.
@@ -124,12 +157,12 @@ func (g *group) settle(ctx context.Context, generation int64) error {
 const maxSpecBytes = 32 << 20
 
 func (g *group) proposeSpec(ctx context.Context, generation int64, spec *features.Spec) error {
-	return g.board.Propose(ctx, fmt.Sprintf("spec/%d/%s", generation, spec.Fingerprint()), board.Compress(spec.Encode()))
+	return g.board.Propose(ctx, specPrefix(generation)+spec.Fingerprint(), board.Compress(spec.Encode()))
 }
 
 // settleSpec proposes this replica's spec, if it has one and the topic has none, and adopts the oldest proposal.
 func (g *group) settleSpec(ctx context.Context, generation int64) error {
-	prefix := fmt.Sprintf("spec/%d/", generation)
+	prefix := specPrefix(generation)
 	if len(g.board.Notes(prefix)) == 0 {
 		g.agreed = ""
 		spec := g.candidateSpec()
@@ -140,23 +173,33 @@ func (g *group) settleSpec(ctx context.Context, generation int64) error {
 			return err
 		}
 	}
-	notes := g.board.Notes(prefix)
-	if len(notes) == 0 || notes[0].Key == g.agreed {
+	if notes := g.board.Notes(prefix); len(notes) == 0 || notes[0].Key == g.agreed {
 		return nil
 	}
-	encoded, err := board.Decompress(notes[0].Value, maxSpecBytes)
-	var spec *features.Spec
-	if err == nil {
-		spec, err = features.DecodeSpec(encoded)
-	}
+	key, spec, err := g.oldestSpec(generation)
 	if err == nil {
 		err = g.adoptSpec(spec)
 	}
 	if err != nil {
 		return broker.Permanent{Err: fmt.Errorf("group %s: %w; %s", g.config.GroupID(), err, rebuildRemedy)}
 	}
-	g.agreed = notes[0].Key
+	g.agreed = key
 	return nil
+}
+
+func specPrefix(generation int64) string { return fmt.Sprintf("spec/%d/", generation) }
+
+// oldestSpec returns the proposal that wins, or nil if there is none.
+func (g *group) oldestSpec(generation int64) (key string, spec *features.Spec, err error) {
+	notes := g.board.Notes(specPrefix(generation))
+	if len(notes) == 0 {
+		return "", nil, nil
+	}
+	encoded, err := board.Decompress(notes[0].Value, maxSpecBytes)
+	if err == nil {
+		spec, err = features.DecodeSpec(encoded)
+	}
+	return notes[0].Key, spec, err
 }
 
 // candidateSpec returns the spec that this replica would have the group take, if it has one. With a sketch

@@ -155,8 +155,14 @@ func (l *loop) room() int {
 	if time.Since(l.warmUpFull) < patience {
 		return 0
 	}
-	return min(max(room+3*cascade.WarmUpRecords, 0), batchRecords)
+	return min(max(room+overflow, 0), batchRecords)
 }
+
+// overflow is how many labeled records warm-up takes beyond its room.
+const overflow = 3 * cascade.WarmUpRecords
+
+// awaitsSpec reports whether reading has stopped until a spec is fixed. The caller holds the mutex.
+func (d *Daemon) awaitsSpec() bool { return d.classifier.WarmUpRoom() <= -overflow }
 
 // backlog returns the number of offsets that wait to be learned. The caller holds the mutex.
 func (d *Daemon) backlog() (offsets int64) {

@@ -79,12 +79,18 @@ type stateCollector struct{ *Daemon }
 func (stateCollector) Describe(chan<- *prometheus.Desc) {}
 
 func (d stateCollector) Collect(out chan<- prometheus.Metric) {
-	var collected []prometheus.Metric
+	for _, metric := range d.collect() {
+		out <- metric
+	}
+}
+
+func (d stateCollector) collect() (collected []prometheus.Metric) {
 	add := func(kind prometheus.ValueType, name, help string, value float64, labels prometheus.Labels) {
 		collected = append(collected, prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, labels), kind, value))
 	}
 	gauge := func(name, help string, value float64) { add(prometheus.GaugeValue, name, help, value, nil) }
 	d.mutex.Lock()
+	defer d.mutex.Unlock()
 	counter := func(name, help string, value int64, labels prometheus.Labels) {
 		add(prometheus.CounterValue, name, help, float64(value), labels)
 	}
@@ -125,8 +131,5 @@ func (d stateCollector) Collect(out chan<- prometheus.Metric) {
 			add(prometheus.GaugeValue, "sketchd_lag_offsets", "Offsets between a cursor and its partition's end.", float64(lag), labels)
 		}
 	})
-	d.mutex.Unlock()
-	for _, metric := range collected {
-		out <- metric
-	}
+	return collected
 }

@@ -187,12 +187,15 @@ func (p *progress) options(given cascade.Options) (labelField string, o features
 
 func (d *Daemon) restoreModel(options cascade.Options, contents store.Contents) (err error) {
 	var pinned *features.Spec
-	if d.sites, pinned, err = d.openSites(); err != nil {
+	if d.sites, pinned, err = d.openSites(); errors.Is(err, site.ErrConflict) {
+		return err
+	} else if err != nil {
 		return fmt.Errorf("%w (%w)", store.ErrDamaged, err)
 	}
 	if d.rebuilding && contents == nil {
 		d.sites.Set, pinned = site.Set{}, nil
 	}
+	d.specIsPinned = options.Spec == nil && pinned != nil && !cascade.HasSpec(contents)
 	options.Spec = cmp.Or(options.Spec, pinned)
 	if d.classifier, d.late, err = cascade.Restore(options, contents); errors.Is(err, features.ErrOtherSpec) {
 		return fmt.Errorf("%w: leave out --spec or, %s", err, rebuildRemedy)

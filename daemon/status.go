@@ -106,6 +106,8 @@ func (d *Daemon) waitingFor() string {
 	switch {
 	case !d.connected.Load():
 		return "the broker or its own topics"
+	case d.awaitsSpec():
+		return "the spec: warm-up is full, and the state topic or the sketch topic has not settled one"
 	case d.progress.CatchingUp:
 		return "the records that it has yet to learn"
 	case d.answering == nil && len(d.missing) < len(d.config.AllInputs()):

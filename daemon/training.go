@@ -3,10 +3,12 @@ package daemon
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"time"
 
+	"github.com/sketchd/sketchd/internal/board"
 	"github.com/sketchd/sketchd/npclv/latent"
 )
 
@@ -62,12 +64,14 @@ func (g *group) shareLatent(ctx context.Context, generation int64) error {
 	kind := fmt.Sprint("latent/", generation)
 	if blobs := g.board.Blobs(kind + "/"); len(blobs) > 0 && blobs[0].Key != g.latentKey && g.config.LatentFile == "" {
 		encoded, err := g.board.Load(ctx, blobs[0], maxSnapshotBytes)
-		if err != nil {
+		if err != nil && !errors.Is(err, board.ErrUnreadable) {
 			return err
 		}
-		g.latentKey = blobs[0].Key
-		if err := g.takeLatent(encoded); err != nil {
-			return err
+		if g.latentKey = blobs[0].Key; err == nil {
+			err = g.takeLatent(encoded)
+		}
+		if err != nil {
+			g.log.Warn("passing over a latent-variable model", "error", err)
 		}
 	}
 	g.mutex.Lock()

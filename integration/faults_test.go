@@ -144,6 +144,16 @@ func TestBrokerThatIsDownAtFirstAndRestarts(t *testing.T) {
 	sameModel(t, r.settled(3000), undisturbed(t, spec, labeled))
 }
 
+func TestGroupOffsetPastTheEndIsNotTrusted(t *testing.T) {
+	s := newStream(t, shared, 1)
+	s.send(append(labeledPoints(1, 10), `{"id":"q","x":1}`)...)
+	var ahead kadm.Offsets
+	ahead.AddOffset(s.in, 0, 1000, -1)
+	eventually(t, "a commit", func() bool { return s.admin.CommitAllOffsets(t.Context(), "sketchd-"+s.out, ahead) == nil })
+	s.replica().start()
+	s.answers(1)
+}
+
 func TestRetentionGapIsCountedAndANewTopicRefused(t *testing.T) {
 	s := newStream(t, shared, 1)
 	r := s.replica().start()

@@ -105,6 +105,20 @@ func TestImportReachesEveryReplicaAndCanBeUndone(t *testing.T) {
 	}
 }
 
+func TestOfflineCommandsYieldToTheGroup(t *testing.T) {
+	s, own, other := newStream(t, shared, 1), filepath.Join(t.TempDir(), "own"), filepath.Join(t.TempDir(), "other")
+	s.send(labeledPoints(1, 100)...)
+	first := s.replica().start()
+	first.settled(100)
+	run(t, nil, "export", "--data-dir", first.folder, "-o", own)
+	run(t, nil, "sketch", "--spec", pointSpec(t), "--site", "other", "-o", other, writeLines(t, labeledPoints(2, 10)))
+	for _, file := range []string{own, other} {
+		r := s.replica()
+		run(t, nil, "import", "--data-dir", r.folder, file)
+		sameModel(t, r.start().settled(100), first.settled(100))
+	}
+}
+
 var outage = flag.Duration("outage", 3*time.Second, "how long TestLiveSites cuts the link")
 
 func TestLiveSites(t *testing.T) {

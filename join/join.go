@@ -71,14 +71,15 @@ type Table struct {
 	window   int64
 	maxBytes int
 
-	byID    map[string][]*Entry // by stamp
-	queue   []*Entry            // by arrival
-	bytes   int
-	next    uint64
-	saved   uint64            // entries from this number on have never been saved
-	changed map[uint64]*Entry // of the others
-	parser  record.Batch
-	touched []string // ids whose labels may have changed
+	byID     map[string][]*Entry // by stamp
+	queue    []*Entry            // by arrival
+	bytes    int
+	next     uint64
+	saved    uint64            // entries from this number on have never been saved
+	changed  map[uint64]*Entry // of the others
+	overfull []string
+	parser   record.Batch
+	touched  []string // ids whose labels may have changed
 }
 
 // New returns an empty table that joins messages at most a window apart, and holds about so many bytes.
@@ -117,8 +118,8 @@ func (t *Table) Add(r *record.Record, timestamp int64) *Entry {
 		}
 		e.Message, e.Learned, e.Serial = r.CloneValue(), r.Label, r.Serial
 	}
-	if len(others) == maxPerID {
-		t.remove(others[0])
+	if len(others) >= maxPerID {
+		t.overfull = append(t.overfull, e.id)
 	}
 	if e.number = t.next; len(others) > 0 {
 		t.touched = append(t.touched, e.id)
@@ -158,13 +159,16 @@ type Change struct {
 func (t *Table) Settle() (changes []Change) {
 	slices.Sort(t.touched)
 	for _, id := range slices.Compact(t.touched) {
-		entries := t.byID[id]
+		entries, verdicts := t.byID[id], map[*Entry]string{}
+		for i, verdict := range entries {
+			if verdict.isVerdict {
+				verdicts[t.subject(entries, i)] = verdict.label
+			}
+		}
 		for _, e := range entries {
-			label := e.label
-			for i, verdict := range entries {
-				if verdict.isVerdict && t.subject(entries, i) == e {
-					label = verdict.label
-				}
+			label, judged := verdicts[e]
+			if !judged {
+				label = e.label
 			}
 			if !e.isVerdict && label != e.Learned {
 				changes = append(changes, Change{e, label})
@@ -202,6 +206,12 @@ func (t *Table) Refused(r *record.Record) {
 // Expire drops what is older than twice the window at that time, which leaves partitions room to be read out of
 // step, and what there is no room for. It must follow Settle.
 func (t *Table) Expire(now int64) {
+	for _, id := range t.overfull {
+		for len(t.byID[id]) > maxPerID {
+			t.remove(t.byID[id][0])
+		}
+	}
+	t.overfull = t.overfull[:0]
 	for len(t.queue) > 0 {
 		e := t.queue[0]
 		if old := now-e.Time > 2*t.window; !e.gone && !old && t.bytes <= t.maxBytes && len(t.queue) < t.maxBytes/64 {

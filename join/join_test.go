@@ -111,6 +111,19 @@ func TestTableStaysWithinItsRoom(t *testing.T) {
 	}
 }
 
+func TestAnIDThatRecursWithinOneBatch(t *testing.T) {
+	r := newReplica(1 << 20)
+	for i := range int64(40) {
+		for j, value := range []string{fmt.Sprintf(`{"id":1,"x":%d}`, i), `{"id":1,"label":"a"}`} {
+			r.Add(timed{value, 2*i + int64(j)}.parse(), 2*i+int64(j))
+		}
+	}
+	r.Apply(r.Classifier, "label", nil)
+	if r.Expire(80); r.Labels() != 40 || len(r.byID["1"]) > maxPerID {
+		t.Errorf("%d labels, and %d messages kept", r.Labels(), len(r.byID["1"]))
+	}
+}
+
 func FuzzEntry(f *testing.F) {
 	f.Add(New(time.Second, 1000).Add(timed{`{"id":1,"x":1}`, 1}.parse(), 1).encode())
 	f.Fuzz(func(t *testing.T, encoded []byte) {

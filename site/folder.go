@@ -16,7 +16,8 @@ import (
 // Folder keeps the newest part of each other site in a file of its own.
 type Folder struct {
 	Set
-	path string
+	path     string
+	excluded []Header
 }
 
 const extension = ".sketch"
@@ -36,7 +37,9 @@ func OpenFolder(path string, excluded []string) (*Folder, error) {
 		if err != nil {
 			return nil, err
 		}
-		one.Remove(excluded...)
+		if headers := one.Headers(); one.Remove(excluded...) > 0 {
+			f.excluded = append(f.excluded, headers...)
+		}
 		if err := f.Merge(one); err != nil {
 			return nil, err
 		}
@@ -65,6 +68,13 @@ func (f *Folder) Put(spec *features.Spec, p *Part, accept func(old, next *sketch
 	}
 	if err = errors.Join(err, os.MkdirAll(f.path, 0o700)); err != nil {
 		return err
+	}
+	for _, h := range f.excluded { // a site that has come back under a new id
+		if h.Name == p.Name {
+			if err := os.Rename(f.Path(h.ID), f.Path(h.ID)+".replaced"); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+		}
 	}
 	err = atomicfile.Write(f.Path(p.ID), func(w io.Writer) error {
 		next, err := (&Set{spec, []*Part{p}}).Write(w)

@@ -34,7 +34,7 @@ func (f *fileReader) learnAnswered(classifier *cascade.Classifier, records []*re
 	if f.table.RefuseAll(rejected); answers == nil {
 		f.rejectAll(rejected)
 	}
-	f.table.Apply(classifier, f.labelField, f.scoreLate)
+	f.rejectAll(f.table.Apply(classifier, f.labelField, f.scoreLate))
 	f.table.Expire(f.tick)
 }
 

@@ -43,6 +43,7 @@ type partition struct {
 	fetching bool
 	served   time.Time // when a fetch last gave anything, or the position was set
 	failures int
+	tooShort int // of the last failures in a row, those that were ErrLogReplaced
 }
 
 func (p *partition) position() int64 {

@@ -174,7 +174,7 @@ func (c *Consumer) deliver(leader int32, claims []*claim, requestErr error) {
 			c.fail(cl)
 			continue
 		}
-		if cl.fetching, cl.failures, cl.end = false, 0, max(cl.last, 0); cl.seek == cl.seeks && cl.after > cl.offset {
+		if cl.fetching, cl.failures, cl.tooShort, cl.end = false, 0, 0, max(cl.last, 0); cl.seek == cl.seeks && cl.after > cl.offset {
 			if cl.next, cl.served = cl.after, time.Now(); len(cl.queue) == 0 {
 				cl.queue = cl.fetched
 			} else {
@@ -192,7 +192,10 @@ func (c *Consumer) deliver(leader int32, claims []*claim, requestErr error) {
 // fail rests a partition. A log that seems too short must stay so for a while, as a new leader's may only lag.
 func (c *Consumer) fail(cl *claim) {
 	const confirmations = 6
-	if cl.failures++; errors.Is(cl.err, ErrLogReplaced) && cl.failures >= confirmations {
+	cl.failures++
+	if cl.tooShort++; !errors.Is(cl.err, ErrLogReplaced) {
+		cl.tooShort = 0
+	} else if cl.tooShort >= confirmations {
 		c.failure = cl.err
 	}
 	if cl.failures > 2 && time.Since(c.warned) > 10*time.Second && c.ctx.Err() == nil {

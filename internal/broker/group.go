@@ -52,7 +52,7 @@ func (c *Client) Join(ctx context.Context, m Membership) error {
 		generation, err := group.Next(ctx)
 		if err == nil {
 			failures = 0
-			m.serve(ctx, generation)
+			m.serve(ctx, c, generation)
 		} else if failures++; failures%40 == 10 && ctx.Err() == nil {
 			m.Log.Warn("cannot join the consumer group; trying again", "group", m.Group, "error", err)
 		}
@@ -60,11 +60,19 @@ func (c *Client) Join(ctx context.Context, m Membership) error {
 	return nil
 }
 
-func (m *Membership) serve(ctx context.Context, generation *kafka.Generation) {
+func (m *Membership) serve(ctx context.Context, c *Client, generation *kafka.Generation) {
 	committed := Offsets{}
 	for topic, partitions := range generation.Assignments {
 		for _, p := range partitions {
-			committed[Partition{topic, int32(p.ID)}] = p.Offset
+			key := Partition{topic, int32(p.ID)}
+			if committed[key] = p.Offset; p.Offset <= 0 {
+				continue
+			}
+			// A log that was truncated under the offset is answered again from its start.
+			if _, end, err := c.Bounds(ctx, key); err == nil && p.Offset > end {
+				m.Log.Warn("the group's offset lies past the end of the log", "topic", topic, "partition", p.ID, "offset", p.Offset, "end", end)
+				committed[key] = 0
+			}
 		}
 	}
 	m.Assigned(maps.Clone(committed))
