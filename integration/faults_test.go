@@ -43,7 +43,8 @@ func TestKillsLoseAndRepeatNoLabel(t *testing.T) {
 		if round%3 != 0 { // the others die while they start
 			r.await("work", func(s *daemon.Status) bool { return s.Ready })
 		}
-		killed := time.AfterFunc(time.Duration(rng.IntN(400))*time.Millisecond, r.kill)
+		process := r.process.Process
+		time.AfterFunc(time.Duration(rng.IntN(400))*time.Millisecond, func() { _ = process.Kill() })
 		for i := range portions {
 			labeled, queries, _ := points(uint64(1+round*portions+i), 2*portion)
 			s.send(slices.Concat(labeled[:portion], queries[portion:])...)
@@ -51,7 +52,6 @@ func TestKillsLoseAndRepeatNoLabel(t *testing.T) {
 			time.Sleep(30 * time.Millisecond)
 		}
 		<-r.exited
-		killed.Stop()
 	}
 	got := r.start().settled(len(all))
 	s.answers(len(all))
