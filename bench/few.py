@@ -1,13 +1,9 @@
 """Accuracy with few labels a class, with and without the unlabeled records."""
 
 import argparse
-import statistics
 from pathlib import Path
 
-from common import print_header, print_row, sketchd, split
-
-SEEDS = 5
-T_95 = 2.776  # Student's t with four degrees of freedom
+from common import SEEDS, interval, print_header, print_row, sketchd, split
 
 
 def cell(data: Path, name: str, shots: int, use_unlabeled: bool) -> str:
@@ -15,7 +11,7 @@ def cell(data: Path, name: str, shots: int, use_unlabeled: bool) -> str:
     command = ["eval", "--train", train, "--test", test, "--shots", shots]
     setting = f"sketch.use_unlabeled={use_unlabeled}"
     runs = [100 * sketchd(*command, "--seed", seed, "--set", setting)["accuracy"] for seed in range(SEEDS)]
-    return f"{statistics.mean(runs):.1f} ± {T_95 * statistics.stdev(runs) / SEEDS**0.5:.1f}"
+    return interval(runs)
 
 
 def main() -> None:

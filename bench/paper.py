@@ -13,12 +13,11 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from common import print_header, print_row, sketchd, split
+from common import SEEDS, interval, print_header, print_row, read_idx, sketchd, split
 
 SETS = ["mnist", "fashion-mnist", "cifar10"]
 CODERS = ["nelbo", "bitswap", "bbans"]
 CLASSICAL = ["gzip", "bz2", "lzma", "webp", "png"]
-K = 2
 Lengths = dict[str, Any]
 
 
@@ -43,7 +42,8 @@ def lengths(bench: Bench, name: str, layers: int = 2, **flags: object) -> Length
     train, test = split(bench.data, name)
     defaults = {"train": train, "test": test, "queries": bench.queries, "shots": bench.references}
     arguments = [f"-{key}={value}" for key, value in {"model": bench.model(name, layers), **defaults, **flags}.items()]
-    return dict(json.loads(subprocess.check_output(["go", "run", "./lengths", *arguments], cwd=Path(__file__).parent)))
+    output = subprocess.check_output(["go", "run", "./lengths", *arguments], cwd=Path(__file__).parent)
+    return {**json.loads(output), "k": 3 if name == "cifar10" else 2}  # as in the paper
 
 
 def accuracy(found: Lengths, shots: int, distance: str = "ncd") -> tuple[float, float]:
@@ -60,7 +60,7 @@ def accuracy(found: Lengths, shots: int, distance: str = "ncd") -> tuple[float, 
     for trial in range(min(5, members.shape[1] // shots)):
         chosen = np.sort(members[:, trial * shots : (trial + 1) * shots], axis=None)
         for truth, row in zip(found["queries"]["labels"], distances[:, chosen], strict=True):
-            votes = Counter(labels[chosen[np.argsort(row, kind="stable")[:K]]])
+            votes = Counter(labels[chosen[np.argsort(row, kind="stable")[: found["k"]]]])
             winner, most = votes.most_common(1)[0]  # of tied labels, the nearest
             blind.append(winner == truth)
             lenient.append(votes[truth] == most)  # the paper's code counts a tie as right if any tied label is
@@ -79,6 +79,34 @@ def bit_rates(bench: Bench) -> None:
         nets = [f"{r[coder]['net'] / r['nelbo'] - 1:+.1%}" for coder in ("bbans", "bitswap")]
         initials = [f"{r[coder]['initial']:.0f}" for coder in ("bbans", "bitswap")]
         print_row(name, f"{bound / r['values']:.3f}", *nets, *initials)
+
+
+def rule(bench: Bench) -> None:
+    """The paper's rule through `sketchd eval`. Each seed draws its own references and its own test images."""
+    train, test = split(bench.data, "mnist")
+    images, labels = read_idx(test)
+    settings = {
+        "latent.file": bench.model("mnist", 2),
+        "npclv.compressor": "nelbo",
+        "npclv.aggregate": "avg",
+        "npclv.shortlist": 0,
+        "escalation.mode": "always",
+        "escalation.combine": "replace",
+        "sketch.use_unlabeled": False,
+    }
+    command = ["eval", "--train", train, *(f"--set={key}={value}" for key, value in settings.items())]
+    print_header("labels a class", "blind accuracy", "seconds of the fastest run")
+    for shots in (5, 50):
+        runs, seconds = [], []
+        for seed in range(SEEDS):
+            with tempfile.TemporaryDirectory() as folder:
+                chosen = np.random.default_rng(seed).choice(len(labels), bench.queries, replace=False)
+                np.save(f"{folder}/test.npy", images[chosen])
+                np.save(f"{folder}/test.labels.npy", labels[chosen])
+                result = sketchd(*command, "--test", f"{folder}/test.npy", "--shots", shots, "--seed", seed)
+            runs.append(100 * result["accuracy"])
+            seconds.append(result["wall"])
+        print_row(shots, interval(runs), f"{min(seconds):.0f}")
 
 
 def by_shots(bench: Bench) -> None:
@@ -136,7 +164,7 @@ def axioms(bench: Bench) -> None:
 
 
 def main() -> None:
-    tables = {table.__name__: table for table in (bit_rates, axioms, by_shots, by_distance, ablations)}
+    tables = {table.__name__: table for table in (bit_rates, rule, axioms, by_shots, by_distance, ablations)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--tables", nargs="+", choices=tables, default=list(tables))

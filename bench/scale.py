@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from cluster import create, daemon, kafka, produce
-from common import print_header, print_row, sketchd, split
-from streams import Record, load
+from common import Record, load, print_header, print_row, sketchd, split
 
 QUERIES, DELAY = 300_000, 10_000
 

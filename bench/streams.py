@@ -1,21 +1,13 @@
 """Streams: test then train, an abrupt change, classes in turn, and unknown classes."""
 
 import argparse
-import gzip
 import json
 import tempfile
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from common import print_header, print_row, sketchd, split
-
-Record = dict[str, Any]
-
-
-def load(*paths: Path) -> list[Record]:
-    return [json.loads(line) for path in paths for line in gzip.decompress(path.read_bytes()).splitlines()]
+from common import Record, load, print_header, print_row, read_idx, sketchd, split
 
 
 def predict(scratch: Path, *arguments: object) -> tuple[Record, list[Record]]:
@@ -47,8 +39,7 @@ def change(data: Path, scratch: Path) -> None:
 
 def in_turn(data: Path, scratch: Path) -> None:
     train, test = split(data, "mnist")
-    images = np.frombuffer(gzip.decompress(train.read_bytes())[16:], np.uint8).reshape(-1, 28, 28)
-    labels = np.frombuffer(gzip.decompress((train.parent / "train-labels-idx1-ubyte.gz").read_bytes())[8:], np.uint8)
+    images, labels = read_idx(train)
     order = np.argsort(labels, kind="stable")
     np.save(scratch / "sorted.npy", images[order])
     np.save(scratch / "sorted.labels.npy", labels[order])

@@ -1,7 +1,6 @@
 """Time of a training step of the latent-variable model, against the same model in PyTorch."""
 
 import argparse
-import gzip
 import tempfile
 import time
 from pathlib import Path
@@ -10,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import logsigmoid, softplus
 
-from common import print_header, print_row, sketchd, split
+from common import print_header, print_row, read_idx, sketchd, split
 
 BATCH, STEPS = 32, 500
 
@@ -71,7 +70,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     train = split(parser.parse_args().data, "mnist")[0]
-    images = torch.frombuffer(bytearray(gzip.decompress(train.read_bytes())[16:]), dtype=torch.uint8).view(-1, 784)
+    images = torch.tensor(read_idx(train)[0]).view(-1, 784)
     with tempfile.TemporaryDirectory() as folder:
         ours = sketchd("train", "-o", f"{folder}/model", "--set", f"latent.steps={STEPS}", train)["seconds"]
     print_header("trainer", f"milliseconds a step of {BATCH} images")

@@ -135,3 +135,30 @@ func TestTrainingResumesExactly(t *testing.T) {
 		t.Error("a cut model is read")
 	}
 }
+
+func TestAGhostAveragesAnImageWithItsOwnPixels(t *testing.T) {
+	a, random := Architecture{12, 9, 3, 1}, rand.New(rand.NewPCG(1, 2))
+	flat := bytes.Repeat([]byte{10, 100, 200}, 12*9)
+	if !bytes.Equal(a.ghost(flat, random), flat) {
+		t.Error("a flat image changed")
+	}
+	edge := slices.Concat(make([]byte, 3*12*4), bytes.Repeat([]byte{200}, 3*12*5))
+	seen := map[byte]bool{}
+	for range 20 {
+		for _, v := range a.ghost(edge, random) {
+			seen[v] = true
+		}
+	}
+	if len(seen) != 3 || !seen[100] {
+		t.Errorf("an edge between 0 and 200 gave %v", seen)
+	}
+}
+
+func TestNoLatentIsDrawnFarFromItsPosterior(t *testing.T) {
+	s, q := NewStack(), logistic{mean: 1, scale: 0.05}
+	for range 200_000 {
+		if z := equalWidthBins.edge(float64(s.pop(equalWidthBins, q, true))); math.Abs(z-q.mean) > 20*q.scale {
+			t.Fatalf("drew %v", z)
+		}
+	}
+}

@@ -52,18 +52,23 @@ type alphabet struct {
 	edge func(k float64) float64
 }
 
-// below returns the probability of the bins under k. Each bin has at least one unit.
-func (a alphabet) below(l logistic, k int) uint64 {
+// below returns the probability of the bins under k. Under p each bin has at least one unit, so that any value can
+// be coded. Under q that would now and then draw a latent far from the posterior, which costs thousands of bits.
+func (a alphabet) below(l logistic, k int, posterior bool) uint64 {
 	if k == 0 || k == a.bins {
 		return uint64(k / a.bins << precision)
 	}
-	return uint64(l.cdf(a.edge(float64(k)))*float64(1<<precision-a.bins)) + uint64(k)
+	share := l.cdf(a.edge(float64(k)))
+	if posterior {
+		return uint64(share * (1 << precision))
+	}
+	return uint64(share*float64(1<<precision-a.bins)) + uint64(k)
 }
 
-// twist is what a scrambled step adds to the slot. Bits that were just pushed follow the record, and latents
+// twist is what a step under q adds to the slot. Bits that were just pushed follow the record, and latents
 // that were drawn from them as they are would be far from typical.
-func twist(quotient uint64, scrambled bool) uint64 {
-	if !scrambled {
+func twist(quotient uint64, posterior bool) uint64 {
+	if !posterior {
 		return 0
 	}
 	return rand.NewPCG(quotient, 1).Uint64()
@@ -71,21 +76,21 @@ func twist(quotient uint64, scrambled bool) uint64 {
 
 const slotMask = 1<<precision - 1
 
-func (s *Stack) push(a alphabet, l logistic, k int, scrambled bool) {
-	start := a.below(l, k)
-	frequency := a.below(l, k+1) - start
+func (s *Stack) push(a alphabet, l logistic, k int, posterior bool) {
+	start := a.below(l, k, posterior)
+	frequency := a.below(l, k+1, posterior) - start
 	if s.state>>(64-precision) >= frequency {
 		s.words, s.state = append(s.words, uint32(s.state)), s.state>>32
 	}
 	quotient := s.state / frequency
-	s.state = quotient<<precision | (s.state%frequency+start-twist(quotient, scrambled))&slotMask
+	s.state = quotient<<precision | (s.state%frequency+start-twist(quotient, posterior))&slotMask
 }
 
-func (s *Stack) pop(a alphabet, l logistic, scrambled bool) (k int) {
-	slot := (s.state + twist(s.state>>precision, scrambled)) & slotMask
-	k = sort.Search(a.bins, func(k int) bool { return a.below(l, k+1) > slot })
-	start := a.below(l, k)
-	if s.state = (a.below(l, k+1)-start)*(s.state>>precision) + slot - start; s.state >= 1<<32 {
+func (s *Stack) pop(a alphabet, l logistic, posterior bool) (k int) {
+	slot := (s.state + twist(s.state>>precision, posterior)) & slotMask
+	k = sort.Search(a.bins, func(k int) bool { return a.below(l, k+1, posterior) > slot })
+	start := a.below(l, k, posterior)
+	if s.state = (a.below(l, k+1, posterior)-start)*(s.state>>precision) + slot - start; s.state >= 1<<32 {
 		return k
 	}
 	if last := len(s.words) - 1; last >= 0 {

@@ -60,7 +60,9 @@ func (t *Trainer) Step(sample [][]byte) {
 		t.gradients[shard] = zeros(t.gradients[shard], len(t.first))
 		records := make([][]byte, BatchRecords/shards)
 		for i := range records {
-			records[i] = sample[random.IntN(len(sample))]
+			if records[i] = sample[random.IntN(len(sample))]; i%ghostEvery == 0 && t.live.Width > 1 {
+				records[i] = t.live.ghost(records[i], random)
+			}
 		}
 		p.infer(t.live, records, func(int, int) float32 { return logisticNoise(random) })
 		p.generate(t.live, records)
