@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import socket
 import subprocess
 import tempfile
@@ -12,9 +13,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from confluent_kafka import Consumer, Message, Producer, TopicPartition
+from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import NewTopic
+
+from common import Record, tool
 
 
 def free_port() -> int:
@@ -23,8 +26,8 @@ def free_port() -> int:
 
 
 @contextmanager
-def running(*command: object) -> Iterator[subprocess.Popen[bytes]]:
-    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as process:
+def running(*command: object, output: int = subprocess.PIPE) -> Iterator[subprocess.Popen[bytes]]:
+    with subprocess.Popen(list(map(str, command)), stdout=output) as process:
         try:
             yield process
         finally:
@@ -35,7 +38,7 @@ def running(*command: object) -> Iterator[subprocess.Popen[bytes]]:
 def kafka() -> Iterator[str]:
     """Run a broker, and give its address."""
     port, script = free_port(), Path(__file__).parent.parent / "scripts/kafka/run"
-    with tempfile.TemporaryDirectory() as folder, running(script, folder, port, free_port()):
+    with tempfile.TemporaryDirectory() as folder, running(script, folder, port, free_port(), output=subprocess.DEVNULL):
         address = f"127.0.0.1:{port}"
         AdminClient({"bootstrap.servers": address, "log_level": 0}).list_topics(timeout=300)
         yield address
@@ -62,18 +65,63 @@ def reader(broker: str, topic: str) -> Consumer:
     return consumer
 
 
-def read(broker: str, topic: str, count: int) -> list[Message]:
-    consumer = reader(broker, topic)
-    messages = consumer.consume(count, timeout=60)
-    consumer.close()
-    return list(messages)
+class Service:
+    """A child process that answers the queries of a topic on TOPIC.out."""
+
+    def __init__(self, process: subprocess.Popen[bytes], broker: str, topic: str) -> None:
+        self.process, self.broker, self.topic = process, broker, topic
+
+    def cpu(self) -> float:
+        ticks = Path(f"/proc/{self.process.pid}/stat").read_text().split()[13:15]
+        return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
+    def memory(self, kind: str) -> float:
+        """Return a line of the process's status in MiB, such as VmHWM for the peak."""
+        return int(Path(f"/proc/{self.process.pid}/status").read_text().split(f"{kind}:")[1].split()[0]) / 1024
+
+    def settle(self) -> None:
+        """Wait until the process is idle."""
+        for before in iter(self.cpu, None):
+            time.sleep(0.5)
+            if self.cpu() - before < 0.03:
+                return
+
+    def send(self, file: Path, count: int, label_every: int, *flags: str) -> Record:
+        where = f"-broker={self.broker}", f"-topic={self.topic}", f"-file={file}"
+        return tool("load", *where, f"-count={count}", f"-label-every={label_every}", *flags)
+
+    def backlog(self, file: Path, count: int, label_every: int) -> float:
+        """Return the CPU time for records that wait when the process wakes, up to the answer to one more query."""
+        consumer, output = (
+            Consumer({"bootstrap.servers": self.broker, "group.id": "-"}),
+            TopicPartition(f"{self.topic}.out", 0),
+        )
+        answers = consumer.get_watermark_offsets(output)[1] + (0 if label_every else count) + 1
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            before = self.cpu()
+            self.send(file, count, label_every)
+            self.send(file, 1, 0)
+        finally:
+            self.process.send_signal(signal.SIGCONT)
+        while consumer.get_watermark_offsets(output)[1] < answers:
+            if self.process.poll() is not None:
+                raise RuntimeError(f"{self.process.args!r} exited")
+            time.sleep(0.02)
+        consumer.close()
+        return self.cpu() - before
+
+    def steady(self, file: Path, rate: float, seconds: float, label_every: int) -> Record:
+        """Send records at a rate, and return the latencies of the answers."""
+        return self.send(file, int(rate * seconds), label_every, f"-rate={rate}")
 
 
-class Daemon:
+class Daemon(Service):
     """A running `sketchd run`."""
 
-    def __init__(self, process: subprocess.Popen[bytes], address: str) -> None:
-        self.process, self.address = process, address
+    def __init__(self, process: subprocess.Popen[bytes], broker: str, topic: str, address: str) -> None:
+        super().__init__(process, broker, topic)
+        self.address = address
 
     def wait(self, holds: Callable[[dict[str, Any]], bool]) -> dict[str, Any]:
         """Return the first status for which holds is true."""
@@ -85,10 +133,6 @@ class Daemon:
             time.sleep(0.25)
         raise RuntimeError("sketchd exited")
 
-    def cpu(self) -> float:
-        ticks = Path(f"/proc/{self.process.pid}/stat").read_text().split()[13:15]
-        return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
-
 
 @contextmanager
 def daemon(broker: str, topic: str, folder: str, *arguments: object) -> Iterator[Daemon]:
@@ -97,4 +141,4 @@ def daemon(broker: str, topic: str, folder: str, *arguments: object) -> Iterator
     topics = ["--brokers", broker, "--input", topic, "--output", f"{topic}.out"]
     settings = ["--data-dir", folder, "--listen", address, "--set", "log.level=error"]
     with running("sketchd", "run", *topics, *settings, *arguments) as process:
-        yield Daemon(process, address)
+        yield Daemon(process, broker, topic, address)

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import resource
 import statistics
 import subprocess
@@ -12,6 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+HERE = Path(__file__).parent
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "sketchd")
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 SETS = ["letter", "adult", "banking77", "clinc150", "sms_spam", "mnist", "fashion-mnist", "cifar10"]
 SEEDS = 5
@@ -50,6 +53,11 @@ def sketchd(*arguments: object) -> dict[str, Any]:
     before, start = children_cpu(), time.perf_counter()
     output = subprocess.check_output(["sketchd", *map(str, arguments), "--json"])
     return {**json.loads(output), "cpu": children_cpu() - before, "wall": time.perf_counter() - start}
+
+
+def tool(name: str, *arguments: object) -> Record:
+    """Run one of the Go programs beside this file, and return the JSON that it prints, if any."""
+    return dict(json.loads(subprocess.check_output([CACHE / name, *map(str, arguments)]) or "{}"))
 
 
 def interval(runs: list[float]) -> str:

@@ -1,8 +1,6 @@
 """The experiments of Jiang et al., "Few-Shot Non-Parametric Learning with Deep Latent Variable Model"."""
 
 import argparse
-import json
-import subprocess
 import tempfile
 from collections import Counter
 from dataclasses import dataclass
@@ -13,7 +11,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from common import SEEDS, interval, print_header, print_row, read_idx, sketchd, split
+from common import SEEDS, interval, print_header, print_row, read_idx, sketchd, split, tool
 
 SETS = ["mnist", "fashion-mnist", "cifar10"]
 CODERS = ["nelbo", "bitswap", "bbans"]
@@ -42,8 +40,7 @@ def lengths(bench: Bench, name: str, layers: int = 2, **flags: object) -> Length
     train, test = split(bench.data, name)
     defaults = {"train": train, "test": test, "queries": bench.queries, "shots": bench.references}
     arguments = [f"-{key}={value}" for key, value in {"model": bench.model(name, layers), **defaults, **flags}.items()]
-    output = subprocess.check_output(["go", "run", "./lengths", *arguments], cwd=Path(__file__).parent)
-    return {**json.loads(output), "k": 3 if name == "cifar10" else 2}  # as in the paper
+    return {**tool("lengths", *arguments), "k": 3 if name == "cifar10" else 2}  # as in the paper
 
 
 def accuracy(found: Lengths, shots: int, distance: str = "ncd") -> tuple[float, float]:

@@ -13,16 +13,10 @@ import (
 	"testing"
 
 	"github.com/sketchd/sketchd/features"
+	"github.com/sketchd/sketchd/internal/must"
 	"github.com/sketchd/sketchd/record"
 	"github.com/sketchd/sketchd/sketch"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func parse(values ...string) (records []*record.Record) {
 	for _, value := range values {
@@ -45,9 +39,9 @@ func smallOptions() Options {
 }
 
 func train(options Options, records []*record.Record) *Classifier {
-	c := must(New(options))
+	c := must.Have(New(options))
 	c.Learn(records)
-	must(c.FixSpec())
+	must.Have(c.FixSpec())
 	return c
 }
 
@@ -153,7 +147,7 @@ func TestOrderBatchesThreadsAndRestartsChangeNothing(t *testing.T) {
 			options.Spec = first.Spec()
 			rng.Shuffle(len(training), func(i, j int) { training[i], training[j] = training[j], training[i] })
 		}
-		c := must(New(options))
+		c := must.Have(New(options))
 		for rest := training; len(rest) > 0; {
 			n := 1 + rng.IntN(min(len(rest), 1200))
 			c.Learn(rest[:n])
@@ -177,7 +171,7 @@ func TestOrderBatchesThreadsAndRestartsChangeNothing(t *testing.T) {
 }
 
 func TestModelsStayFresh(t *testing.T) {
-	c := must(New(smallOptions()))
+	c := must.Have(New(smallOptions()))
 	for i, r := range generate(1, 2600, mixture) {
 		if i == 2400 {
 			r = parse(`{"x":30,"y":-30,"label":"new"}`)[0]
@@ -196,7 +190,7 @@ func TestModelsStayFresh(t *testing.T) {
 }
 
 func TestFromNoLabelToTwo(t *testing.T) {
-	c, query := must(New(DefaultOptions())), parse(`{"id":1,"note":"where is my \"card\" now"}`)
+	c, query := must.Have(New(DefaultOptions())), parse(`{"id":1,"note":"where is my \"card\" now"}`)
 	for _, step := range []struct{ learn, want string }{
 		{`{"note":"not labeled at all yet"}`, `not_ready <nil>`},
 		{`{"note":"please change my pin code","label":"pin"}`, `ok pin`},
@@ -204,7 +198,7 @@ func TestFromNoLabelToTwo(t *testing.T) {
 	} {
 		c.Learn(parse(step.learn))
 		var answer map[string]any
-		must(0, json.Unmarshal(c.Model().Predict(nil, query)[0].AppendJSON(nil, query[0]), &answer))
+		must.Have(0, json.Unmarshal(c.Model().Predict(nil, query)[0].AppendJSON(nil, query[0]), &answer))
 		if got := fmt.Sprint(answer["status"], " ", answer["label"]); got != step.want || answer["id"] != 1.0 {
 			t.Errorf("after %s: %v", step.learn, answer)
 		}
@@ -219,7 +213,7 @@ func TestWarmUpRejections(t *testing.T) {
 	if rejected := c.Learn(parse(`{"x":1,"label":"one more"}`)); len(rejected) != 1 || !errors.Is(rejected[0].Err, ErrTooManyClasses) {
 		t.Errorf("past the limit on classes: %v", rejected)
 	}
-	c = must(New(smallOptions()))
+	c = must.Have(New(smallOptions()))
 	good := generate(1, WarmUpRecords, func(rng *rand.Rand) string { return fmt.Sprintf(`{"x":%v,"v":[1,2,3],"label":1}`, rng.Float64()) })
 	early := c.Learn(slices.Concat(good[:50], parse(`{"v":[1],"label":1}`, `{"x":"many","label":1}`)))
 	late := c.Learn(good[50:])

@@ -50,6 +50,7 @@ func (m *Model) fitReliability(examples []heldOut) (r reliability) {
 			trials = append(trials, trial{outcomes(w.ranking[0].p), min(max(e.class-w.ranking[0].class, w.ranking[0].class-e.class), 1), e.weight})
 		}
 	}
+	const leastGain = 3 // nats
 	if gain, _ := crossValidate(trials); gain > leastGain {
 		f := trainFusion(trials)
 		r.fusion = &f

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sketchd/sketchd/internal/must"
 	"github.com/sketchd/sketchd/npclv"
 	"github.com/sketchd/sketchd/record"
 	"github.com/sketchd/sketchd/sketch"
@@ -74,7 +75,7 @@ func TestLatentModelIsTrainedKeptAndOnlyImproved(t *testing.T) {
 	options.Escalation, options.NPCLV.Compressor, options.NPCLV.Explain, options.Latent.Layers = Always, npclv.NELBO, true, 1
 	c := train(options, generate(1, 600, mixture))
 	round := func(steps int) (*Training, float64) {
-		training := must(c.BeginTraining())
+		training := must.Have(c.BeginTraining())
 		for range steps {
 			training.Step()
 		}
@@ -113,9 +114,9 @@ func TestSumsFromOtherSites(t *testing.T) {
 	for _, own := range []string{"0", "2"} { // no classes, and two
 		c, others := of(func(label string) bool { return label < own }), of(func(label string) bool { return label >= own })
 		stale := of(func(label string) bool { return label == "9" }).Own()
-		must(0, c.Merge(nil, stale))
+		must.Have(0, c.Merge(nil, stale))
 		c.Model()
-		must(0, c.Merge(stale, others.Own()))
+		must.Have(0, c.Merge(stale, others.Own()))
 		c.UseCalibrations([]sketch.Calibration{others.Fit().Calibration()})
 		both, first, confidence := score(c.Fit(), test)
 		if c.Digest() != whole.Digest() || first != want || both < first-0.002 || math.Abs(confidence-both) > 0.03 || c.Own().Count() != c.OwnLabels() {

@@ -65,9 +65,6 @@ func (f *fusion) judge(trials []trial) (loss, errors float64) {
 	return loss, errors
 }
 
-// leastGain is by how many nats a fusion must beat the sketch alone.
-const leastGain = 3
-
 // crossValidate returns how much loss and how many errors a fusion saves on trials that it was not trained on.
 func crossValidate(trials []trial) (gain, fixed float64) {
 	const folds = 5
@@ -81,9 +78,10 @@ func crossValidate(trials []trial) (gain, fixed float64) {
 	return gain, fixed
 }
 
-// fitFusion returns the weights, if they beat the sketch alone in both loss and errors.
+// fitFusion returns the weights, if they beat the sketch alone in loss, and lose no more in errors than chance would.
 func fitFusion(trials []trial) (f fusion, helps bool) {
-	if gain, fixed := crossValidate(trials); gain < leastGain || fixed <= 0 {
+	_, errors := sketchAlone.judge(trials)
+	if gain, fixed := crossValidate(trials); gain < 1 || fixed < -math.Sqrt(errors)/4 {
 		return sketchAlone, false
 	}
 	return trainFusion(trials), true

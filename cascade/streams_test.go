@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/sketchd/sketchd/features"
+	"github.com/sketchd/sketchd/internal/must"
 	"github.com/sketchd/sketchd/record"
 )
 
@@ -91,7 +92,7 @@ func TestRunsOfLabelsCountOnlyWhileLabelsArePrompt(t *testing.T) {
 		}
 		return fmt.Sprintf(`{"x":%.3f,"label":%d}`, float64(label)+2*rng.NormFloat64(), label)
 	})
-	c, right := must(New(smallOptions())), 0
+	c, right := must.Have(New(smallOptions())), 0
 	for _, r := range runs {
 		query := parse(string(r.WithoutLabel("label").Value))
 		if c.Learn(query); c.Model().Predict(nil, query)[0].Label == r.Label {
@@ -209,7 +210,7 @@ func TestAwkwardRecords(t *testing.T) {
 
 func TestTheSameQueryGetsTheSameAnswer(t *testing.T) {
 	for _, labels := range []int{30, 2500} {
-		c, query := must(New(smallOptions())), parse(`{"x":1.4,"y":1.6}`)
+		c, query := must.Have(New(smallOptions())), parse(`{"x":1.4,"y":1.6}`)
 		c.Learn(generate(1, labels, mixture))
 		answers := map[string]bool{}
 		for range 1000 {
@@ -228,7 +229,7 @@ func TestAMillionCategoriesTakeNoMoreMemory(t *testing.T) {
 	}
 	options := smallOptions()
 	options.Features.Size, options.Features.Types = 64, map[string]features.Type{"user": features.Category}
-	c, heap := must(New(options)), [10]uint64{}
+	c, heap := must.Have(New(options)), [10]uint64{}
 	for round := range heap {
 		c.Learn(generate(uint64(round), 100_000, func(rng *rand.Rand) string { return fmt.Sprintf(`{"user":"u%d","label":%d}`, rng.Int(), rng.IntN(2)) }))
 		var stats runtime.MemStats

@@ -18,15 +18,9 @@ import (
 	"testing"
 
 	"github.com/sketchd/sketchd/internal/kernel"
+	"github.com/sketchd/sketchd/internal/must"
 	"github.com/sketchd/sketchd/record"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func parse(values ...string) (records []*record.Record) {
 	for _, value := range values {
@@ -46,7 +40,7 @@ func generate(n int, value func(i int, rng *rand.Rand) string) []*record.Record 
 func featuresOf(m *Map, records []*record.Record) (rows Rows, inputs []Input) {
 	inputs = make([]Input, len(records))
 	for i, r := range records {
-		must(m.Encode(&inputs[i], r))
+		must.Have(m.Encode(&inputs[i], r))
 	}
 	m.Apply(&rows, inputs)
 	return rows, inputs
@@ -66,11 +60,11 @@ func TestFourierFeaturesEstimateTheGaussianKernel(t *testing.T) {
 	var points [][3]float64
 	records := generate(30, func(int, *rand.Rand) string {
 		points = append(points, [3]float64{rng.NormFloat64(), rng.NormFloat64(), rng.NormFloat64()})
-		return fmt.Sprintf(`{"v":%s}`, must(json.Marshal(points[len(points)-1])))
+		return fmt.Sprintf(`{"v":%s}`, must.Have(json.Marshal(points[len(points)-1])))
 	})
 	for _, size := range []int{256, 16384} {
 		field := Field{Name: "v", Type: Vector, Center: make([]float64, 3), Scale: []float64{1, 1, 1}}
-		rows, _ := featuresOf(must(NewMap(&Spec{Version: Version, Fields: []Field{field}, Fourier: Fourier{Size: size, Bandwidths: []float64{bandwidth}}})), records)
+		rows, _ := featuresOf(must.Have(NewMap(&Spec{Version: Version, Fields: []Field{field}, Fourier: Fourier{Size: size, Bandwidths: []float64{bandwidth}}})), records)
 		worst := 0.0
 		for i := range points {
 			for j := range i {
@@ -101,14 +95,14 @@ func photo(rng *rand.Rand, width, height int) string {
 		picture.Pix[i] = byte(rng.IntN(90)+i*7%160) | byte(i%4/3*255)
 	}
 	var file bytes.Buffer
-	must(0, jpeg.Encode(&file, picture, nil))
+	must.Have(0, jpeg.Encode(&file, picture, nil))
 	return base64.StdEncoding.EncodeToString(file.Bytes())
 }
 
 func TestConvolutionMatchesItsDefinition(t *testing.T) {
 	records := generate(3, func(_ int, rng *rand.Rand) string { return fmt.Sprintf(`{"image":%q}`, photo(rng, 19, 14)) })
-	spec := must(Infer(records, Options{Size: 1000}))
-	rows, inputs := featuresOf(must(NewMap(spec)), records)
+	spec := must.Have(Infer(records, Options{Size: 1000}))
+	rows, inputs := featuresOf(must.Have(NewMap(spec)), records)
 	cnn, pixels := spec.Fields[0].CNN, inputs[0].Images[0]
 	if cnn.Grid != 4 || spec.Fields[0].Shape != (Shape{19, 14, 3}) {
 		t.Fatalf("grid %d, shape %v", cnn.Grid, spec.Fields[0].Shape)
@@ -137,7 +131,7 @@ func mixed(i int, rng *rand.Rand) string {
 		vector[k] = float32(rng.IntN(2000)) / 8
 	}
 	return fmt.Sprintf(`{"amount":%v,"shop":"s%d","note":"Café 東京 😀 order %d is secretword late","v":%s,"image":%q}`,
-		math.Exp(3*rng.NormFloat64()), rng.IntN(5), i, must(json.Marshal(vector)), photo(rng, 12+i%2*9, 11))
+		math.Exp(3*rng.NormFloat64()), rng.IntN(5), i, must.Have(json.Marshal(vector)), photo(rng, 12+i%2*9, 11))
 }
 
 var update = flag.Bool("update", false, "rewrite the golden inputs")
@@ -150,11 +144,11 @@ func TestGoldenDigest(t *testing.T) {
 		for _, r := range records {
 			lines = append(lines, r.Value)
 		}
-		must(0, os.WriteFile("testdata/records.jsonl", bytes.Join(lines, []byte("\n")), 0o600))
-		must(0, os.WriteFile("testdata/spec.json", must(Infer(records, Options{Size: 700})).Encode(), 0o600))
+		must.Have(0, os.WriteFile("testdata/records.jsonl", bytes.Join(lines, []byte("\n")), 0o600))
+		must.Have(0, os.WriteFile("testdata/spec.json", must.Have(Infer(records, Options{Size: 700})).Encode(), 0o600))
 	}
-	m := must(NewMap(must(DecodeSpec(must(os.ReadFile("testdata/spec.json"))))))
-	records := parse(strings.Split(string(must(os.ReadFile("testdata/records.jsonl"))), "\n")...)
+	m := must.Have(NewMap(must.Have(DecodeSpec(must.Have(os.ReadFile("testdata/spec.json"))))))
+	records := parse(strings.Split(string(must.Have(os.ReadFile("testdata/records.jsonl"))), "\n")...)
 	rows, inputs := featuresOf(m, records)
 	hash := sha256.New()
 	for i := range records {
@@ -162,11 +156,11 @@ func TestGoldenDigest(t *testing.T) {
 		if !slices.Equal(alone.Row(0), rows.Row(i)) {
 			t.Errorf("record %d has other features in a batch", i)
 		}
-		if decoded := must(m.DecodeInput(inputs[i].Append(nil))); fmt.Sprint(decoded.Dense, decoded.Texts, decoded.Images) != fmt.Sprint(inputs[i].Dense, inputs[i].Texts, inputs[i].Images) {
+		if decoded := must.Have(m.DecodeInput(inputs[i].Append(nil))); fmt.Sprint(decoded.Dense, decoded.Texts, decoded.Images) != fmt.Sprint(inputs[i].Dense, inputs[i].Texts, inputs[i].Images) {
 			t.Errorf("input %d does not survive its encoding", i)
 		}
-		must(0, binary.Write(hash, binary.LittleEndian, m.Key(nil, &inputs[i], rows.Row(i))))
-		must(0, binary.Write(hash, binary.LittleEndian, rows.Row(i)))
+		must.Have(0, binary.Write(hash, binary.LittleEndian, m.Key(nil, &inputs[i], rows.Row(i))))
+		must.Have(0, binary.Write(hash, binary.LittleEndian, rows.Row(i)))
 	}
 	if got := fmt.Sprintf("%x", hash.Sum(nil)[:16]); got != "04fa4e3974285b3780ef337e6272bd6c" || len(m.BlockSizes()) != 4 {
 		t.Errorf("digest %s on the %s path, with blocks %v", got, kernel.Path(), m.BlockSizes())
@@ -180,7 +174,7 @@ func TestInferredTypes(t *testing.T) {
 			i, rng.Uint32(), i, i%60, 1767348000000+rng.IntN(1e7), 7*i, rng.Float64(), rng.IntN(80), rng.IntN(20)*1000, []string{`75001`, `"SW1A"`}[i%2], i, strings.Repeat("1,", i%3),
 			base64.StdEncoding.EncodeToString([]byte{byte(i % 9), byte(rng.Int()), byte(rng.Int())}[i%2:]))
 	})
-	summary, got := must(Infer(records, Options{Types: map[string]Type{"age": Category, "ok": Ignore, "later": Text}})).Summary(), ""
+	summary, got := must.Have(Infer(records, Options{Types: map[string]Type{"age": Category, "ok": Ignore, "later": Text}})).Summary(), ""
 	for _, f := range summary.Fields {
 		got += fmt.Sprintf("%s %s, ", f.Name, f.Type)
 	}
@@ -197,11 +191,11 @@ func TestNumbersWithGapsOrInOrder(t *testing.T) {
 	records := generate(1200, func(i int, rng *rand.Rand) string {
 		return fmt.Sprintf(`{"mass":%q,"price":%d,"seq2":%d}`, []string{"None", "-", fmt.Sprint(rng.Float64())}[min(i%10, 2)], 50*i+rng.IntN(50), 2*i)
 	})
-	spec := must(Infer(records, Options{}))
+	spec := must.Have(Infer(records, Options{}))
 	if len(spec.Fields) != 2 || spec.Fields[0].Type != Number || !spec.Fields[0].Gaps || spec.Fields[1].Name != "price" {
 		t.Errorf("the fields are %+v", spec.Fields)
 	}
-	featuresOf(must(NewMap(spec)), records)
+	featuresOf(must.Have(NewMap(spec)), records)
 }
 
 func TestArraysOfPixels(t *testing.T) {
@@ -209,7 +203,7 @@ func TestArraysOfPixels(t *testing.T) {
 		return `{"x":[0,` + strings.Repeat(a+","+b+",0,", 21)[:21*len(a+b+",,0,")-1] + `]}`
 	}
 	records := parse(array("255", "51"), array("1", "0.2"), array("3", "256"))
-	m := must(NewMap(must(Infer(records[:1], Options{Kind: CNNOnly}))))
+	m := must.Have(NewMap(must.Have(Infer(records[:1], Options{Kind: CNNOnly}))))
 	if rows, _ := featuresOf(m, records[:2]); !slices.Equal(rows.Row(0), rows.Row(1)) {
 		t.Error("pixels to 1 differ from pixels to 255")
 	}
@@ -222,8 +216,8 @@ func TestKindsAndSizes(t *testing.T) {
 	records := generate(20, mixed)
 	for kind, fields := range map[Kind]int{Auto: 5, RFF: 4, CNNOnly: 1, NGrams: 3} {
 		for _, size := range []int{MinSize, 777} {
-			spec := must(Infer(records, Options{Kind: kind, Size: size}))
-			if rows, _ := featuresOf(must(NewMap(spec)), records); len(spec.Fields) != fields || rows.Cols != size || bytes.Contains(spec.Encode(), []byte("secretword")) {
+			spec := must.Have(Infer(records, Options{Kind: kind, Size: size}))
+			if rows, _ := featuresOf(must.Have(NewMap(spec)), records); len(spec.Fields) != fields || rows.Cols != size || bytes.Contains(spec.Encode(), []byte("secretword")) {
 				t.Errorf("%s: %d fields and %d features", kind, len(spec.Fields), rows.Cols)
 			}
 		}
@@ -231,20 +225,20 @@ func TestKindsAndSizes(t *testing.T) {
 }
 
 func TestOneHugeValueAndAConstantField(t *testing.T) {
-	spec := must(Infer(generate(200, func(i int, rng *rand.Rand) string {
+	spec := must.Have(Infer(generate(200, func(i int, rng *rand.Rand) string {
 		x := []float64{5e19, -1.7e308, 1e-40, 10 + 2*rng.NormFloat64()}[min(i, 3)]
 		return fmt.Sprintf(`{"x":%v,"still":0.4}`, x)
 	}), Options{}))
 	if x := spec.Fields[1]; math.Abs(x.Center[0]-10) > 0.5 || math.Abs(x.Scale[0]-2) > 1 {
 		t.Errorf("x is %v ± %v, want about 10 ± 2", x.Center, x.Scale)
 	}
-	if rows, _ := featuresOf(must(NewMap(spec)), parse(`{"x":10,"still":0.4}`, `{"x":10,"still":0.9}`)); similarity(rows.Row(0), rows.Row(1)) > 0.5 {
+	if rows, _ := featuresOf(must.Have(NewMap(spec)), parse(`{"x":10,"still":0.4}`, `{"x":10,"still":0.9}`)); similarity(rows.Row(0), rows.Row(1)) > 0.5 {
 		t.Error("the constant field has no effect when it moves")
 	}
 }
 
 func TestSpellingsOfOneRecord(t *testing.T) {
-	m := must(NewMap(must(Infer(parse(`{"n":1,"c":"a","t":"some words in a row"}`, `{"n":4,"c":"b"}`), Options{}))))
+	m := must.Have(NewMap(must.Have(Infer(parse(`{"n":1,"c":"a","t":"some words in a row"}`, `{"n":4,"c":"b"}`), Options{}))))
 	rows, _ := featuresOf(m, parse(`{"n":3.5,"c":7,"t":"Café ＡＢ"}`, `{"t":"cafe\u0301  ab","C":"7.0","extra":1,"n":" 3.5"}`, `{"c":"a"}`, `{"n":"NA","c":"a","t":""}`))
 	if !slices.Equal(rows.Row(0), rows.Row(1)) || !slices.Equal(rows.Row(2), rows.Row(3)) || slices.Equal(rows.Row(0), rows.Row(2)) {
 		t.Error("spelling changes the features")
@@ -252,7 +246,7 @@ func TestSpellingsOfOneRecord(t *testing.T) {
 }
 
 func FuzzSpecAndRecord(f *testing.F) {
-	f.Add(must(os.ReadFile("testdata/spec.json")), `{"amount":1e300,"note":"a b","v":[1]}`)
+	f.Add(must.Have(os.ReadFile("testdata/spec.json")), `{"amount":1e300,"note":"a b","v":[1]}`)
 	f.Add([]byte(`{"version":1,"fields":[{"name":"x","type":"number","center":[0],"scale":[1e-320]}],"fourier":{"size":3,"bandwidths":[1e-9]}}`), `{"x":0}`)
 	f.Fuzz(func(t *testing.T, encoded []byte, value string) {
 		records := parse(value)
@@ -263,7 +257,7 @@ func FuzzSpecAndRecord(f *testing.F) {
 			}
 		}
 		var rows Rows
-		m, inputs := must(NewMap(spec)), make([]Input, 1)
+		m, inputs := must.Have(NewMap(spec)), make([]Input, 1)
 		_, _ = m.Encode(&inputs[0], records[0])
 		m.Apply(&rows, inputs)
 		if m.Key(nil, &inputs[0], rows.Row(0)); slices.Min(rows.Data) < -kernel.Amplitude || slices.Max(rows.Data) > kernel.Amplitude {

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/sketchd/sketchd/internal/must"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
@@ -44,7 +45,7 @@ func (c *cluster) start() error {
 		_ = c.process.Wait()
 		close(c.exited)
 	}()
-	client := must(kgo.NewClient(kgo.SeedBrokers(loopback(c.port))))
+	client := must.Have(kgo.NewClient(kgo.SeedBrokers(loopback(c.port))))
 	defer client.Close()
 	for limit := time.After(5 * time.Minute); ; {
 		select {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/sketchd/sketchd/internal/must"
 	"github.com/sketchd/sketchd/store"
 )
 
@@ -44,7 +45,7 @@ func TestBadRecordsGoToTheDeadLetterTopic(t *testing.T) {
 	s.produce(s.client, &kgo.Record{Key: []byte("tombstone")})
 	letters := s.deadLetters(len(bad))
 	for _, letter := range letters {
-		b := bad[must(strconv.Atoi(header(letter, "sketchd-offset")))-1000]
+		b := bad[must.Have(strconv.Atoi(header(letter, "sketchd-offset")))-1000]
 		if mentions(t, header(letter, "sketchd-error"), b[1]); string(letter.Value) != b[0] || header(letter, "sketchd-topic") != s.in {
 			t.Errorf("the dead letter of %.50q is %.50q with %q", b[0], letter.Value, letter.Headers)
 		}
@@ -73,7 +74,7 @@ func stripes(side, at int, across bool) []byte {
 		}
 	}
 	var file bytes.Buffer
-	must(0, png.Encode(&file, picture))
+	must.Have(0, png.Encode(&file, picture))
 	return file.Bytes()
 }
 
@@ -118,7 +119,7 @@ func TestDataDirectoryThatCannotBeUsed(t *testing.T) {
 	// A limit on the size of files stands in for a full disk.
 	path := filepath.Join(r.folder, store.FileName)
 	s.send(labeled[100:]...)
-	limit := fmt.Sprintf(`ulimit -f %d; exec "$0" "$@"`, must(os.Stat(path)).Size()/1024)
+	limit := fmt.Sprintf(`ulimit -f %d; exec "$0" "$@"`, must.Have(os.Stat(path)).Size()/1024)
 	if r.launch(exec.Command("bash", slices.Concat([]string{"-c", limit, binary}, r.arguments)...)).exitCode() != 1 {
 		t.Error("the daemon did not fail")
 	}
@@ -126,7 +127,7 @@ func TestDataDirectoryThatCannotBeUsed(t *testing.T) {
 	sameModel(t, r.start().settled(6000), undisturbed(t, spec, labeled))
 	r.stop()
 
-	whole := must(os.ReadFile(path))
+	whole := must.Have(os.ReadFile(path))
 	for _, damaged := range [][]byte{nil, whole[:len(whole)/8], bytes.ReplaceAll(whole, []byte("shop"), []byte("ship")), append(whole[:8192:8192], make([]byte, len(whole)-8192)...)} {
 		check(t, os.WriteFile(path, damaged, 0o600))
 		refuses(t, r.arguments, "it is damaged", "move it away")

@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/sketchd/sketchd/daemon"
+	"github.com/sketchd/sketchd/internal/must"
 )
 
 func TestAnswersFromTheFirstLabels(t *testing.T) {
@@ -98,7 +99,7 @@ func TestWaitsForItsInputAndNamesTheLikelyLabel(t *testing.T) {
 	s.create(s.in, 1, nil)
 	s.send(labeledPoints(1, 50)...)
 	r.logs(`set label.field (likely: [\"label\"`)
-	must(s.admin.UpdatePartitions(t.Context(), 2, s.in))
+	must.Have(s.admin.UpdatePartitions(t.Context(), 2, s.in))
 	s.produce(s.newClient(kgo.RecordPartitioner(kgo.ManualPartitioner())), &kgo.Record{Partition: 1, Value: []byte(`{"id":"new partition","x":1}`)})
 	if p := s.answers(51)["new partition"]; p.Source.Partition != 1 {
 		t.Errorf("%+v", p)
@@ -114,7 +115,7 @@ func TestEmbeddedBrokerServesKcatAndKeepsItsTopics(t *testing.T) {
 	kcat := func(input []string, arguments ...string) string {
 		cmd := exec.CommandContext(t.Context(), "kcat", append([]string{"-b", address}, arguments...)...)
 		cmd.Stdin = strings.NewReader(strings.Join(input, "\n"))
-		return string(must(cmd.Output()))
+		return string(must.Have(cmd.Output()))
 	}
 	r.settled(0)
 	_, queries, _ := points(2, 3)

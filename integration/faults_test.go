@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/sketchd/sketchd/daemon"
+	"github.com/sketchd/sketchd/internal/must"
 )
 
 // undisturbed returns the status of a daemon that learns the records in one go from one partition.
@@ -163,11 +164,11 @@ func TestRetentionGapIsCountedAndANewTopicRefused(t *testing.T) {
 	s.send(labeledPoints(2, 10)...)
 	var cut kadm.Offsets
 	cut.AddOffset(s.in, 0, 14, -1)
-	must(s.admin.DeleteRecords(t.Context(), cut))
+	must.Have(s.admin.DeleteRecords(t.Context(), cut))
 	if lost := r.start().settled(16).LostOffsets; lost != 4 {
 		t.Errorf("%d offsets are counted as lost, want 4", lost)
 	}
-	must(s.admin.DeleteTopic(t.Context(), s.in))
+	must.Have(s.admin.DeleteTopic(t.Context(), s.in))
 	r.await("the topic to go", func(s *daemon.Status) bool { return len(s.MissingTopics) > 0 })
 	s.create(s.in, 1, nil)
 	if r.exitCode() != 1 {

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"testing"
 	"time"
+
+	"github.com/sketchd/sketchd/internal/must"
 )
 
 var (
@@ -46,19 +48,12 @@ func setUpAndRun(m *testing.M) error {
 var buildArguments = []string{"build"}
 
 func freePort() int {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := must.Have(net.Listen("tcp", "127.0.0.1:0"))
 	defer listener.Close()
 	return listener.Addr().(*net.TCPAddr).Port
 }
 
 func loopback(port int) string { return fmt.Sprint("127.0.0.1:", port) }
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func check(t *testing.T, err error) {
 	t.Helper()

@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/sketchd/sketchd/daemon"
+	"github.com/sketchd/sketchd/internal/must"
 )
 
 // try runs a command to its end.
@@ -80,7 +81,7 @@ func (s *stream) replica(more ...string) *replica {
 }
 
 func newReplica(t *testing.T, arguments ...string) *replica {
-	r := &replica{t: t, folder: must(os.MkdirTemp("", "data")), address: loopback(freePort()), logPath: t.TempDir() + "/log"}
+	r := &replica{t: t, folder: must.Have(os.MkdirTemp("", "data")), address: loopback(freePort()), logPath: t.TempDir() + "/log"}
 	r.arguments = append([]string{"run", "--data-dir", r.folder, "--listen", r.address, "--set", "kafka.session_timeout=6s"}, arguments...)
 	t.Cleanup(func() {
 		if r.process != nil {
@@ -99,7 +100,7 @@ func (r *replica) with(more ...string) []string { return slices.Concat(r.argumen
 func (r *replica) start() *replica { return r.launch(exec.Command(binary, r.arguments...)) }
 
 func (r *replica) launch(process *exec.Cmd) *replica {
-	log := must(os.OpenFile(r.logPath, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600))
+	log := must.Have(os.OpenFile(r.logPath, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600))
 	defer log.Close()
 	exited := make(chan struct{})
 	r.process, r.exited, process.Stderr = process, exited, log
@@ -111,7 +112,7 @@ func (r *replica) launch(process *exec.Cmd) *replica {
 	return r
 }
 
-func (r *replica) log() string { return string(must(os.ReadFile(r.logPath))) }
+func (r *replica) log() string { return string(must.Have(os.ReadFile(r.logPath))) }
 
 func (r *replica) logs(phrase string) {
 	r.t.Helper()

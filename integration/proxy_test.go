@@ -5,6 +5,8 @@ import (
 	"net"
 	"sync"
 	"testing"
+
+	"github.com/sketchd/sketchd/internal/must"
 )
 
 // proxy forwards connections on loopback, and can cut them.
@@ -16,7 +18,7 @@ type proxy struct {
 }
 
 func newProxy(t *testing.T, target func() int) *proxy {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := must.Have(net.Listen("tcp", "127.0.0.1:0"))
 	p := &proxy{port: listener.Addr().(*net.TCPAddr).Port}
 	t.Cleanup(func() { listener.Close() })
 	go func() {

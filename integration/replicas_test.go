@@ -13,13 +13,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/sketchd/sketchd/daemon"
+	"github.com/sketchd/sketchd/internal/must"
 )
 
 func (s *stream) stateTopic() string { return "sketchd-" + s.out + ".state" }
 
 // expire removes all that the input holds, as retention would.
 func (s *stream) expire() {
-	must(s.admin.DeleteRecords(s.t.Context(), must(s.admin.ListEndOffsets(s.t.Context(), s.in)).Offsets()))
+	must.Have(s.admin.DeleteRecords(s.t.Context(), must.Have(s.admin.ListEndOffsets(s.t.Context(), s.in)).Offsets()))
 }
 
 func (r *replica) wipe() { check(r.t, os.RemoveAll(r.folder)) }
@@ -57,7 +58,7 @@ func TestReplicasRaceForTheSpecAndAThirdFollowsCompaction(t *testing.T) {
 	}
 	c.logs("started from the group's snapshot")
 	eventually(t, "all three to share the partitions", func() bool {
-		group := must(s.admin.DescribeGroups(t.Context(), want.Group))[want.Group]
+		group := must.Have(s.admin.DescribeGroups(t.Context(), want.Group))[want.Group]
 		return group.State == "Stable" && len(group.Members) == 3
 	})
 	s.send(queries...)
@@ -148,7 +149,7 @@ func TestBackupRestoreAndRebuild(t *testing.T) {
 
 	var cut kadm.Offsets
 	cut.AddOffset(s.in, 0, 5, -1)
-	must(s.admin.DeleteRecords(t.Context(), cut))
+	must.Have(s.admin.DeleteRecords(t.Context(), cut))
 	refuses(t, rebuild, "--force")
 	sameModel(t, other.settled(3000), want)
 }

@@ -17,20 +17,21 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sketchd/sketchd/internal/must"
 	"github.com/twmb/franz-go/pkg/kadm"
 )
 
 // writeIdentity writes a key and a self-signed certificate that serves the broker, the client and the CA.
 func writeIdentity(t *testing.T, folder string) (certificateFile, keyFile string) {
-	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+	key := must.Have(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 	template := &x509.Certificate{
 		Subject: pkix.Name{CommonName: "test"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: true, BasicConstraintsValid: true,
 		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
 	}
-	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))})
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: must.Have(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))})
 	certificateFile, keyFile = filepath.Join(folder, "certificate.pem"), filepath.Join(folder, "key.pem")
 	check(t, os.WriteFile(certificateFile, certificate, 0o600))
-	check(t, os.WriteFile(keyFile, append(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))}), certificate...), 0o600))
+	check(t, os.WriteFile(keyFile, append(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must.Have(x509.MarshalPKCS8PrivateKey(key))}), certificate...), 0o600))
 	return certificateFile, keyFile
 }
 
@@ -57,7 +58,7 @@ super.users=User:ANONYMOUS;User:user;User:CN=test
 	t.Cleanup(c.stop)
 	admin := newStream(t, c, 0).admin
 	for _, mechanism := range []kadm.ScramMechanism{kadm.ScramSha256, kadm.ScramSha512} {
-		check(t, must(admin.AlterUserSCRAMs(t.Context(), nil, []kadm.UpsertSCRAM{{User: "user", Mechanism: mechanism, Iterations: 4096, Password: password}})).Error())
+		check(t, must.Have(admin.AlterUserSCRAMs(t.Context(), nil, []kadm.UpsertSCRAM{{User: "user", Mechanism: mechanism, Iterations: 4096, Password: password}})).Error())
 	}
 	passwordFile := writeLines(t, []string{password, ""})
 	connect := func(s *stream, address string, settings ...string) *replica {
@@ -92,7 +93,7 @@ super.users=User:ANONYMOUS;User:user;User:CN=test
 	})
 	t.Run("may not create topics", func(t *testing.T) {
 		s := newStream(t, c, 1)
-		must(admin.CreateACLs(t.Context(), kadm.NewACLs().Allow("User:limited").AllowHosts().Topics("*").Groups("*").
+		must.Have(admin.CreateACLs(t.Context(), kadm.NewACLs().Allow("User:limited").AllowHosts().Topics("*").Groups("*").
 			ResourcePatternType(kadm.ACLPatternLiteral).Operations(kadm.OpRead, kadm.OpWrite)))
 		r := connect(s, sasl, login("plain", "limited")...).start()
 		for _, topic := range []string{s.out, s.out + ".dead", s.stateTopic()} {

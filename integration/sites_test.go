@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/sketchd/sketchd/daemon"
+	"github.com/sketchd/sketchd/internal/must"
 )
 
 func tenClasses(seed uint64, count int) (lines []string) {
@@ -58,7 +59,7 @@ func TestTenSitesOfOneClassEach(t *testing.T) {
 	sameModel(t, &merged, &whole)
 	labels := func(arguments ...string) []string {
 		run(t, nil, append([]string{"eval", "--test", test, "--predictions", path("p"), "--set", "escalation.mode=off"}, arguments...)...)
-		return regexp.MustCompile(`"ok","label":"c.`).FindAllString(string(must(os.ReadFile(path("p")))), -1)
+		return regexp.MustCompile(`"ok","label":"c.`).FindAllString(string(must.Have(os.ReadFile(path("p")))), -1)
 	}
 	if got := labels("--sketch", pool[0]); len(got) != 1000 || !slices.Equal(got, labels("--spec", spec, "--train", train)) {
 		t.Error("the merged sketch gives other labels than one site that saw everything")
@@ -182,8 +183,8 @@ func TestLiveSites(t *testing.T) {
 	northStream.send(labeledPoints(7, 1)...)
 	sameModel(t, north.settled(4720), south.settled(4720))
 
-	for _, name := range must(filepath.Glob(south.folder + "/sites/*")) {
-		if bytes.Contains(must(os.ReadFile(name)), []byte("secret")) {
+	for _, name := range must.Have(filepath.Glob(south.folder + "/sites/*")) {
+		if bytes.Contains(must.Have(os.ReadFile(name)), []byte("secret")) {
 			t.Error("a value left its site")
 		}
 	}
@@ -192,7 +193,7 @@ func TestLiveSites(t *testing.T) {
 // Each format's fixture must open in every later release.
 func TestStoredFormatsStillOpen(t *testing.T) {
 	var want daemon.Status
-	check(t, json.Unmarshal(must(os.ReadFile("testdata/v1/status.json")), &want))
+	check(t, json.Unmarshal(must.Have(os.ReadFile("testdata/v1/status.json")), &want))
 	data, restored := t.TempDir(), filepath.Join(t.TempDir(), "new")
 	check(t, os.CopyFS(data, os.DirFS("testdata/v1/data")))
 	run(t, nil, "restore", "--data-dir", restored, "testdata/v1/backup.zip")
@@ -210,7 +211,7 @@ func TestNumPyExampleReadsASketch(t *testing.T) {
 	if exec.Command("python3", "-c", "import numpy").Run() != nil && os.Getenv("CI") == "" {
 		t.Skip("NumPy is not installed")
 	}
-	example := regexp.MustCompile("(?s)```python\n(.*?)```").FindSubmatch(must(os.ReadFile("../docs/formats.md")))[1]
+	example := regexp.MustCompile("(?s)```python\n(.*?)```").FindSubmatch(must.Have(os.ReadFile("../docs/formats.md")))[1]
 	out, err := exec.Command("python3", "-c", string(example), "testdata/v1/all.sketch").CombinedOutput()
 	check(t, err)
 	mentions(t, string(out), "far a 10 (64,)", "far (64, 64)", "near b 5 (64,)")

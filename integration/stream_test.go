@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/sketchd/sketchd/internal/must"
 	"github.com/sketchd/sketchd/record"
 )
 
@@ -40,7 +41,7 @@ func newStream(t *testing.T, c *cluster, partitions int32) *stream {
 }
 
 func (s *stream) newClient(options ...kgo.Opt) *kgo.Client {
-	client := must(kgo.NewClient(append([]kgo.Opt{
+	client := must.Have(kgo.NewClient(append([]kgo.Opt{
 		kgo.SeedBrokers(loopback(s.cluster.port)), kgo.DefaultProduceTopic(s.in), kgo.MetadataMinAge(50 * time.Millisecond),
 		kgo.RecordPartitioner(kgo.RoundRobinPartitioner()), kgo.UnknownTopicRetries(100), kgo.ProducerLinger(0),
 	}, options...)...))

@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/sketchd/sketchd/daemon"
+	"github.com/sketchd/sketchd/internal/must"
 	"github.com/sketchd/sketchd/sketch"
 )
 
@@ -120,7 +121,7 @@ func TestARegistryThatIsDownDelaysRecords(t *testing.T) {
 		Values map[string][]byte
 		Paths  map[string]json.RawMessage
 	}
-	check(t, json.Unmarshal(must(os.ReadFile("../internal/registry/testdata/fixtures.json")), &fixtures))
+	check(t, json.Unmarshal(must.Have(os.ReadFile("../internal/registry/testdata/fixtures.json")), &fixtures))
 	var up atomic.Bool
 	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !up.Load() {

@@ -9,15 +9,9 @@ import (
 	"time"
 
 	"github.com/sketchd/sketchd/cascade"
+	"github.com/sketchd/sketchd/internal/must"
 	"github.com/sketchd/sketchd/record"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 type timed struct {
 	value string
@@ -39,9 +33,9 @@ type replica struct {
 func newReplica(bytes int) *replica {
 	options := cascade.DefaultOptions()
 	options.Features.Size = 64
-	c := must(cascade.New(options))
+	c := must.Have(cascade.New(options))
 	c.Learn([]*record.Record{timed{value: `{"x":0}`}.parse(), timed{value: `{"x":9}`}.parse()})
-	must(c.FixSpec())
+	must.Have(c.FixSpec())
 	return &replica{Classifier: c, Table: New(time.Second, bytes), stored: map[string][]byte{}}
 }
 
@@ -61,7 +55,7 @@ func (r *replica) feed(messages ...timed) *replica {
 		maps.Copy(r.stored, r.Table.TakeChanges())
 		maps.DeleteFunc(r.stored, func(_ string, value []byte) bool { return value == nil })
 		r.Table = New(time.Second, r.maxBytes)
-		must(0, r.Restore(r.stored))
+		must.Have(0, r.Restore(r.stored))
 	}
 	return r
 }
@@ -127,7 +121,7 @@ func TestAnIDThatRecursWithinOneBatch(t *testing.T) {
 func FuzzEntry(f *testing.F) {
 	f.Add(New(time.Second, 1000).Add(timed{`{"id":1,"x":1}`, 1}.parse(), 1).encode())
 	f.Fuzz(func(t *testing.T, encoded []byte) {
-		if e, err := decode(encoded); err == nil && !slices.Equal(must(decode(e.encode())).encode(), e.encode()) {
+		if e, err := decode(encoded); err == nil && !slices.Equal(must.Have(decode(e.encode())).encode(), e.encode()) {
 			t.Fatal("it does not survive its encoding")
 		}
 	})

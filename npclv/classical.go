@@ -15,6 +15,7 @@ import (
 	"github.com/ulikunitz/xz/lzma"
 
 	"github.com/sketchd/sketchd/features"
+	"github.com/sketchd/sketchd/internal/must"
 	"github.com/sketchd/sketchd/record"
 )
 
@@ -23,37 +24,31 @@ type writer func(out io.Writer, shapes []features.Shape, inputs []*features.Inpu
 
 // classicalWriters each make a writer for one goroutine.
 var classicalWriters = map[string]func() writer{
-	"deflate": func() writer { return reusing(must(flate.NewWriter(nil, flate.BestCompression))) },
-	"gzip":    func() writer { return reusing(must(gzip.NewWriterLevel(nil, gzip.BestCompression))) },
+	"deflate": func() writer { return reusing(must.Have(flate.NewWriter(nil, flate.BestCompression))) },
+	"gzip":    func() writer { return reusing(must.Have(gzip.NewWriterLevel(nil, gzip.BestCompression))) },
 	"zstd": func() writer {
-		return reusing(must(zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithAllLitEntropyCompression(true))))
+		return reusing(must.Have(zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithAllLitEntropyCompression(true))))
 	},
 	"bz2": func() writer {
-		w := must(bzip2.NewWriter(nil, nil))
-		return streaming(func(out io.Writer) io.WriteCloser { return must(w, w.Reset(out)) })
+		w := must.Have(bzip2.NewWriter(nil, nil))
+		return streaming(func(out io.Writer) io.WriteCloser { return must.Have(w, w.Reset(out)) })
 	},
 	"lzma": func() writer {
-		return streaming(func(out io.Writer) io.WriteCloser { return must(lzma.WriterConfig{DictCap: 1 << 15}.NewWriter(out)) })
+		return streaming(func(out io.Writer) io.WriteCloser {
+			return must.Have(lzma.WriterConfig{DictCap: 1 << 15}.NewWriter(out))
+		})
 	},
 	"png": func() writer {
 		encoder := png.Encoder{BufferPool: new(record.PNGBuffer)}
 		return func(out io.Writer, shapes []features.Shape, inputs []*features.Input) {
-			must(0, encoder.Encode(out, pictureOf(shapes, inputs)))
+			must.Have(0, encoder.Encode(out, pictureOf(shapes, inputs)))
 		}
 	},
 	"webp": func() writer {
 		return func(out io.Writer, shapes []features.Shape, inputs []*features.Input) {
-			must(0, nativewebp.Encode(out, pictureOf(shapes, inputs), nil))
+			must.Have(0, nativewebp.Encode(out, pictureOf(shapes, inputs), nil))
 		}
 	},
-}
-
-// must is for errors that only wrong constants could cause.
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }
 
 func reusing(w interface {
@@ -69,8 +64,8 @@ func reusing(w interface {
 func streaming(open func(io.Writer) io.WriteCloser) writer {
 	return func(out io.Writer, _ []features.Shape, inputs []*features.Input) {
 		w := open(out)
-		must(w.Write(bytesOf(inputs)))
-		must(0, w.Close())
+		must.Have(w.Write(bytesOf(inputs)))
+		must.Have(0, w.Close())
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/sketchd/sketchd/features"
+	"github.com/sketchd/sketchd/internal/must"
 )
 
 // TakeChanges returns the encoding of each reference that changed since the last call, by its hash.
@@ -30,9 +31,9 @@ type referenceHeader struct {
 }
 
 func (r *Reference) encode() []byte {
-	encoded := must(binary.Append(nil, binary.LittleEndian, referenceHeader{r.Copies, r.Serial, uint16(len(r.Label)), uint16(len(r.ID))}))
+	encoded := must.Have(binary.Append(nil, binary.LittleEndian, referenceHeader{r.Copies, r.Serial, uint16(len(r.Label)), uint16(len(r.ID))}))
 	encoded = append(append(encoded, r.Label...), r.ID...)
-	return r.Input.Append(must(binary.Append(encoded, binary.LittleEndian, r.Key)))
+	return r.Input.Append(must.Have(binary.Append(encoded, binary.LittleEndian, r.Key)))
 }
 
 func decodeReference(m *features.Map, keyLength int, encoded []byte) (*Reference, error) {

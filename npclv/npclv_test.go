@@ -15,6 +15,7 @@ import (
 	"golang.org/x/image/webp"
 
 	"github.com/sketchd/sketchd/features"
+	"github.com/sketchd/sketchd/internal/must"
 	"github.com/sketchd/sketchd/npclv/latent"
 	"github.com/sketchd/sketchd/record"
 )
@@ -30,11 +31,11 @@ func encodeAll(kind features.Kind, values []string) (m *features.Map, all []labe
 	for _, value := range values {
 		records = append(records, record.Parse(record.Message{Value: []byte(value)}, "label"))
 	}
-	m = must(features.NewMap(must(features.Infer(records, features.Options{Kind: kind, Size: 256}))))
+	m = must.Have(features.NewMap(must.Have(features.Infer(records, features.Options{Kind: kind, Size: 256}))))
 	for _, r := range records {
 		var rows features.Rows
 		inputs := make([]features.Input, 1)
-		must(m.Encode(&inputs[0], r))
+		must.Have(m.Encode(&inputs[0], r))
 		m.Apply(&rows, inputs)
 		all = append(all, labeled{r.Label, inputs[0], rows.Row(0)})
 	}
@@ -86,7 +87,7 @@ func TestImageCompressorsAreLossless(t *testing.T) {
 	for name, decode := range map[string]func(io.Reader) (image.Image, error){"png": png.Decode, "webp": webp.Decode} {
 		var file bytes.Buffer
 		classicalWriters[name]()(&file, shapes, inputs)
-		if picture := must(decode(&file)); fmt.Sprint(picture.At(0, 0), picture.At(1, 1)) != "{1 2 3 255} {10 11 250 255}" {
+		if picture := must.Have(decode(&file)); fmt.Sprint(picture.At(0, 0), picture.At(1, 1)) != "{1 2 3 255} {10 11 250 255}" {
 			t.Errorf("%s gives %v", name, picture)
 		}
 	}
@@ -193,7 +194,7 @@ func TestReferencesAreBoundedInAnyOrderAndSurviveStorage(t *testing.T) {
 	}
 	for hash, encoded := range stored {
 		if encoded != nil {
-			must(0, restored.Restore(hash, encoded))
+			must.Have(0, restored.Restore(hash, encoded))
 		}
 	}
 	if !maps.Equal(contents(shuffled), want) || !maps.Equal(contents(restored), want) || len(shuffled.classes["false"].sorted) != maxPerClass {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sketchd/sketchd/features"
 	"github.com/sketchd/sketchd/internal/kernel"
+	"github.com/sketchd/sketchd/internal/must"
 	"github.com/sketchd/sketchd/record"
 )
 
@@ -17,7 +18,7 @@ type Recent []*Reference
 
 // Add returns the list with one more record.
 func (r Recent) Add(m *features.Map, from *record.Record, in *features.Input, f []int16) Recent {
-	added := &Reference{Label: from.Label, ID: idOf(from), Serial: from.Serial, Input: must(m.DecodeInput(in.Append(nil))), Key: m.Key(nil, in, f), Copies: 1}
+	added := &Reference{Label: from.Label, ID: idOf(from), Serial: from.Serial, Input: must.Have(m.DecodeInput(in.Append(nil))), Key: m.Key(nil, in, f), Copies: 1}
 	return append(r[max(len(r)-RecentRecords+1, 0):], added)
 }
 

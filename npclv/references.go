@@ -10,6 +10,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/sketchd/sketchd/features"
+	"github.com/sketchd/sketchd/internal/must"
 	"github.com/sketchd/sketchd/record"
 )
 
@@ -108,7 +109,7 @@ func (s *References) Wants(hash uint64) bool {
 func (s *References) AddUnlabeled(hash uint64, in *features.Input) {
 	if c := s.class(""); s.Wants(hash) {
 		at, _ := c.find(hash)
-		s.insert(c, at, &Reference{Hash: hash, Input: must(s.features.DecodeInput(in.Append(nil))), Copies: 1})
+		s.insert(c, at, &Reference{Hash: hash, Input: must.Have(s.features.DecodeInput(in.Append(nil))), Copies: 1})
 	}
 }
 
@@ -158,7 +159,7 @@ func (s *References) offer(label string, in *features.Input, create func(feature
 		c.sorted[at].Copies++
 		s.changed[hash] = c.sorted[at]
 	case at < s.room():
-		r := create(must(s.features.DecodeInput(bytes.Clone(s.encoded[len(label)+1:]))))
+		r := create(must.Have(s.features.DecodeInput(bytes.Clone(s.encoded[len(label)+1:]))))
 		r.Label, r.Hash, r.Copies = label, hash, 1
 		s.insert(c, at, r)
 	}

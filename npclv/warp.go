@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/sketchd/sketchd/internal/kernel"
+	"github.com/sketchd/sketchd/internal/must"
 	"github.com/sketchd/sketchd/internal/parallel"
 )
 
@@ -128,7 +129,7 @@ func power(a *mat.Dense, exponent float64) mat.Matrix {
 	for i := range n {
 		raised.SetSym(i, i, a.At(i, i)+0.02*a.Trace()/float64(n)+1e-9)
 	}
-	must(0, raised.PowPSD(raised, exponent))
+	must.Have(0, raised.PowPSD(raised, exponent))
 	return raised
 }
 

@@ -11,15 +11,9 @@ import (
 	"testing"
 
 	"github.com/sketchd/sketchd/features"
+	"github.com/sketchd/sketchd/internal/must"
 	"github.com/sketchd/sketchd/sketch"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 const size = 4
 
@@ -42,7 +36,7 @@ func setOf(h Header, s *sketch.Sketch) *Set {
 
 func encode(s *Set) []byte {
 	var file bytes.Buffer
-	must(s.Write(&file))
+	must.Have(s.Write(&file))
 	return file.Bytes()
 }
 
@@ -64,12 +58,12 @@ func TestRepeatsStaleVersionsRelaysAndCyclesChangeNothing(t *testing.T) {
 			rng.Shuffle(len(pool), func(i, j int) { pool[i], pool[j] = pool[j], pool[i] })
 			merged := new(Set)
 			for _, file := range [][]byte{pool[0], pool[1], files[rng.IntN(len(files))], pool[0]} {
-				must(0, merged.Merge(must(Decode("f", file))))
+				must.Have(0, merged.Merge(must.Have(Decode("f", file))))
 			}
 			pool = append(pool[2:], encode(merged))
 		}
-		all := must(Decode("f", pool[0]))
-		if must(all.Sum()).Digest() != want.Digest() || all.Remove("site2") != 1 || must(all.Sum()).Digest() != without.Digest() {
+		all := must.Have(Decode("f", pool[0]))
+		if must.Have(all.Sum()).Digest() != want.Digest() || all.Remove("site2") != 1 || must.Have(all.Sum()).Digest() != without.Digest() {
 			t.Fatalf("seed %d gives another digest", seed)
 		}
 	}
@@ -90,8 +84,8 @@ func TestConflicts(t *testing.T) {
 		"a longer fork":       {setOf(fork.Parts[0].Succeed(), sums("x", 4)), ErrConflict},
 		"another spec":        {&Set{Spec: specOf("u")}, features.ErrOtherSpec},
 	} {
-		merged := must(Decode("f", encode(next)))
-		if err := merged.Merge(c.other); !errors.Is(err, c.want) || must(merged.Sum()).Count() != 2 {
+		merged := must.Have(Decode("f", encode(next)))
+		if err := merged.Merge(c.other); !errors.Is(err, c.want) || must.Have(merged.Sum()).Count() != 2 {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
@@ -100,15 +94,15 @@ func TestConflicts(t *testing.T) {
 // rewrite returns the file with one entry changed, and its CRC right.
 func rewrite(file []byte, prefix string, change func([]byte) []byte) []byte {
 	var out bytes.Buffer
-	in, w := must(zip.NewReader(bytes.NewReader(file), int64(len(file)))), zip.NewWriter(&out)
+	in, w := must.Have(zip.NewReader(bytes.NewReader(file), int64(len(file)))), zip.NewWriter(&out)
 	for _, entry := range in.File {
-		content := must(fs.ReadFile(in, entry.Name))
+		content := must.Have(fs.ReadFile(in, entry.Name))
 		if strings.HasPrefix(entry.Name, prefix) {
 			content = change(content)
 		}
-		must(must(w.Create(entry.Name)).Write(content))
+		must.Have(must.Have(w.Create(entry.Name)).Write(content))
 	}
-	must(0, w.Close())
+	must.Have(0, w.Close())
 	return out.Bytes()
 }
 
@@ -118,9 +112,9 @@ func TestSignaturesAndDamage(t *testing.T) {
 	if set.Parts[0].CheckTrust([]string{public}) == nil {
 		t.Error("an unsigned part is trusted")
 	}
-	set.Parts[0].Sign(must(ParseKey(must(private, err))))
+	set.Parts[0].Sign(must.Have(ParseKey(must.Have(private, err))))
 	file := encode(set)
-	if p := must(Decode("f", file)).Parts[0]; p.CheckTrust([]string{public}) != nil || p.CheckTrust([]string{"other"}) == nil {
+	if p := must.Have(Decode("f", file)).Parts[0]; p.CheckTrust([]string{public}) != nil || p.CheckTrust([]string{"other"}) == nil {
 		t.Error("trust does not follow the key")
 	}
 	replace := func(old, next string) func([]byte) []byte {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/sketchd/sketchd/cascade"
 	"github.com/sketchd/sketchd/features"
+	"github.com/sketchd/sketchd/internal/must"
 	"github.com/sketchd/sketchd/internal/parallel"
 	"github.com/sketchd/sketchd/npclv"
 	"github.com/sketchd/sketchd/npclv/latent"
@@ -30,13 +31,6 @@ var (
 	aggregate  = flag.String("aggregate", string(npclv.Average), "as npclv.aggregate")
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		log.Fatal(err)
-	}
-	return value
-}
-
 type set struct {
 	Labels []string  `json:"labels"`
 	Bits   []float64 `json:"bits"`
@@ -48,10 +42,10 @@ type set struct {
 func load(path string, m *features.Map, c npclv.Compressor, most, perClass int) (s set) {
 	counts := map[string]int{}
 	for message, err := range datafile.Read(path, datafile.Options{LabelField: "label"}) {
-		r := record.Parse(must(message, err), "label")
+		r := record.Parse(must.Have(message, err), "label")
 		if counts[r.Label]++; counts[r.Label] <= perClass && len(s.Labels) < most {
 			var in features.Input
-			must(m.Encode(&in, r))
+			must.Have(m.Encode(&in, r))
 			code := c.Code(&in)
 			s.Labels, s.Bits, s.inputs, s.codes = append(s.Labels, r.Label), append(s.Bits, code.Bits), append(s.inputs, in), append(s.codes, &code)
 		}
@@ -61,8 +55,8 @@ func load(path string, m *features.Map, c npclv.Compressor, most, perClass int) 
 
 func main() {
 	flag.Parse()
-	spec, model, err := cascade.DecodeLatent(must(os.ReadFile(*modelFile)))
-	m := must(features.NewMap(must(spec, err)))
+	spec, model, err := cascade.DecodeLatent(must.Have(os.ReadFile(*modelFile)))
+	m := must.Have(features.NewMap(must.Have(spec, err)))
 	c := npclv.NewCompressor(npclv.Options{Compressor: *compressor, Aggregate: npclv.Aggregate(*aggregate)}, m, nil, model)
 	test := load(*testFile, m, c, *queries, *queries)
 	result := map[string]any{"queries": test, "values": model.Values()}
@@ -76,7 +70,7 @@ func main() {
 		})
 		result["references"], result["joint"] = references, joint
 	}
-	must(0, json.NewEncoder(os.Stdout).Encode(result))
+	must.Have(0, json.NewEncoder(os.Stdout).Encode(result))
 }
 
 // roundTrip codes the images onto one stack, and fails unless they and the borrowed bits come back.

@@ -9,14 +9,9 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
-)
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
+	"github.com/sketchd/sketchd/internal/must"
+)
 
 // waves returns records of one noisy wave each, which saturates at both ends.
 func waves(a Architecture, n int) (records [][]byte) {
@@ -31,7 +26,7 @@ func waves(a Architecture, n int) (records [][]byte) {
 }
 
 func trained(a Architecture, steps int) *Trainer {
-	t, sample := must(NewTrainer(a)), waves(a, 500)
+	t, sample := must.Have(NewTrainer(a)), waves(a, 500)
 	for range steps {
 		t.Step(sample)
 	}
@@ -127,7 +122,7 @@ func TestCodersReturnRecordsAndBorrowedBits(t *testing.T) {
 
 func TestTrainingResumesExactly(t *testing.T) {
 	a := Architecture{8, 8, 1, MaxLayers}
-	resumed := must(DecodeTrainer(trained(a, 2).Append(nil)))
+	resumed := must.Have(DecodeTrainer(trained(a, 2).Append(nil)))
 	if resumed.Step(waves(a, 500)); !bytes.Equal(resumed.Model().Append(nil), trained(a, 3).Model().Append(nil)) {
 		t.Error("the models differ")
 	}

@@ -1,0 +1,105 @@
+"""sketchd beside its peers, on the same records: in process, and from Apache Kafka to Apache Kafka."""
+
+import argparse
+import json
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from cluster import Service, create, daemon, kafka, running
+from common import HERE, Record, print_header, print_row, tool
+from peer import PEERS
+from workloads import KINDS, prepare
+
+PHASE_SECONDS = 4
+MOST_BYTES = 400e6
+
+
+def through_kafka(service: Service, train: Path, test: Path, rates: Record, latency_seconds: int) -> Record:
+    """Time a backlog of queries, a steady load, and a backlog of labels. The rates in process size the backlogs."""
+    most = int(MOST_BYTES / len(test.read_bytes().partition(b"\n")[0]))
+    count = min(int(PHASE_SECONDS * rates["answering"]) + 1, most)
+    service.backlog(test, 1, 0)
+    answering = count / service.backlog(test, count, 0)
+    latency = service.steady(train, max(answering / 2, 2), latency_seconds, 100)
+    count = min(int(2 * PHASE_SECONDS * rates["learning"]) + 1, most)
+    count = max(count, 4 * rates["learned"]) if rates["learned"] < 5 * rates["learning"] else count
+    learning = count / service.backlog(train, count, 1)
+    return {"kafka_answering": answering, "kafka_learning": learning, "memory": service.memory("VmHWM"), **latency}
+
+
+def measure_sketchd(broker: str, topic: str, train: Path, test: Path) -> Record:
+    result = tool("inprocess", train, test)
+    with tempfile.TemporaryDirectory() as folder, daemon(broker, topic, folder) as service:
+        service.wait(lambda _: True)
+        service.backlog(train, result["learned"], 1)
+        service.wait(lambda status: status["model"]["fitted"] == result["learned"])
+        service.settle()
+        return {**result, **through_kafka(service, train, test, result, 12)}  # long enough for a checkpoint
+
+
+def measure_peer(broker: str, topic: str, name: str, peer: str, train: Path, test: Path) -> Record:
+    seconds = 60 if KINDS[name] == "table" or not peer.endswith(("tree", "forest")) else 10
+    with running(sys.executable, HERE / "peer.py", peer, KINDS[name], train, test, seconds, broker, topic) as process:
+        assert process.stdout is not None
+        result = json.loads(process.stdout.readline())
+        return {**result, **through_kafka(Service(process, broker, topic), train, test, result, 4)}
+
+
+def report(name: str, results: dict[str, Record]) -> None:
+    print()
+    rates = ["learning", "answering", "kafka_learning", "kafka_answering"]
+    print_header(name, "accuracy", "learns", "answers", "learns, Kafka", "answers, Kafka", "p50 / p99, ms", "MiB")
+    for learner, r in results.items():
+        notes = [f"`{r['settings']}`"] if r.get("settings") else []
+        if r["learned"] < results["sketchd"]["learned"]:
+            notes.append(f"stopped at {r['learned']:,}")
+        title = learner + (f" ({', '.join(notes)})" if notes else "")
+        cells = [f"{float(f'{r[rate]:.3g}'):,.0f}" for rate in rates]
+        print_row(title, f"{100 * r['accuracy']:.1f}", *cells, f"{r['p50']:.1f} / {r['p99']:.0f}", f"{r['memory']:.0f}")
+
+
+def plot(results: dict[str, dict[str, Record]], path: Path) -> None:
+    figure = Figure(figsize=(11, 6.2), layout="constrained")
+    for (name, learners), axes in zip(results.items(), figure.subplots(2, 3).flat, strict=False):
+        axes.set(title=name, xscale="log", xlabel="answers a CPU-second, Kafka to Kafka", ylabel="accuracy, %")
+        for (learner, r), marker in zip(learners.items(), "*sD^v<>o", strict=False):
+            size = 15 if learner == "sketchd" else 7
+            axes.plot(r["kafka_answering"], 100 * r["accuracy"], marker, markersize=size, label=learner)
+        axes.margins(0.1)
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    figure.savefig(path, dpi=80)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--sets", nargs="+", choices=KINDS, default=list(KINDS))
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
+    parser.add_argument("--plot", type=Path, help="PNG file for accuracy against throughput")
+    options = parser.parse_args()
+    files = {name: prepare(options.data, name) for name in options.sets}
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # idle threads spin, and would count against the peers
+    results: dict[str, dict[str, Record]] = {}
+    with kafka() as broker:
+        for name, (train, test) in files.items():
+            results[name] = {}
+            for learner in ["sketchd", *options.peers]:
+                topic = f"{name}-{time.time_ns()}"
+                create(broker, topic, f"{topic}.out")
+                results[name][learner] = (
+                    measure_sketchd(broker, topic, train, test)
+                    if learner == "sketchd"
+                    else measure_peer(broker, topic, name, learner, train, test)
+                )
+            report(name, results[name])
+    if options.plot:
+        plot(results, options.plot)
+
+
+if __name__ == "__main__":
+    main()
