@@ -83,7 +83,7 @@ func (l *learner) cut() {
 	for _, r := range kept {
 		l.features.Apply(&rows, []features.Input{r.Input})
 		fresh.Add(r.Label, rows.Row(0))
-		l.references.Readd(r)
+		l.references.Add(r)
 	}
 	old.Subtract(fresh)
 	l.sketch.Subtract(old)

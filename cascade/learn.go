@@ -8,6 +8,7 @@ import (
 	"github.com/sketchd/sketchd/features"
 	"github.com/sketchd/sketchd/internal/kernel"
 	"github.com/sketchd/sketchd/internal/parallel"
+	"github.com/sketchd/sketchd/npclv"
 	"github.com/sketchd/sketchd/record"
 	"github.com/sketchd/sketchd/sketch"
 )
@@ -17,10 +18,11 @@ const chunkRows = 8 * kernel.TileRows
 
 // encoded is a chunk of records as inputs and features.
 type encoded struct {
-	inputs   []features.Input
-	errs     []error
-	features features.Rows
-	scores   kernel.Matrix[float32]
+	inputs     []features.Input
+	errs       []error
+	features   features.Rows
+	scores     kernel.Matrix[float32]
+	references [chunkRows]*npclv.Reference // of labeled records
 }
 
 func (e *encoded) encode(m *features.Map, records []*record.Record, unknown *fieldCounter) {
@@ -55,6 +57,9 @@ func (l *learner) learn(records []*record.Record) (rejected []Rejection) {
 			if e.encode(l.features, batch[lo:hi], l.unknown); l.sentinel.head != nil {
 				l.sentinel.head.Score(&e.scores, e.features)
 			}
+			for row, r := range batch[lo:hi] {
+				e.references[row] = npclv.NewReference(l.features, r, &e.inputs[row], e.features.Row(row))
+			}
 		})
 		for i, r := range batch {
 			e, row := &l.batch[i/chunkRows], i%chunkRows
@@ -67,8 +72,8 @@ func (l *learner) learn(records []*record.Record) (rejected []Rejection) {
 				continue
 			}
 			l.sketch.Add(r.Label, e.features.Row(row))
-			l.references.Add(r, &e.inputs[row], e.features.Row(row))
-			l.recent, l.digest = l.recent.Add(l.features, r, &e.inputs[row], e.features.Row(row)), ""
+			l.references.Add(e.references[row])
+			l.recent, l.digest = l.recent.Add(e.references[row]), ""
 			if l.sentinel.age++; l.sentinel.head != nil && l.sentinel.observe(r.Label, r.Serial, e.scores.Row(row)) {
 				l.cut()
 			}

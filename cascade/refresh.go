@@ -134,7 +134,7 @@ func (l *learner) startFit(guides int) {
 	l.collect(true) // two at once would double the memory
 	f := &fit{
 		moments: l.sketch.Moments(), means: l.sketch.MeansOr(l.retired), index: l.references.Index(),
-		references: l.references.Sample(math.MaxInt), cutSerial: l.drift.CutSerial, done: make(chan struct{}),
+		references: l.references.Sample(heldOutRecords), cutSerial: l.drift.CutSerial, done: make(chan struct{}),
 	}
 	f.fitted = &fitted{
 		options: l.options, features: l.features, unknown: l.unknown, watch: l.watch,
@@ -142,7 +142,7 @@ func (l *learner) startFit(guides int) {
 		latent: l.latent.model, correction: sketch.Correction(l.calibrations),
 	}
 	if guides > 0 {
-		f.unlabeled = l.unlabeled.Sample(guides)
+		f.references, f.unlabeled = l.references.Sample(math.MaxInt), l.unlabeled.Sample(guides)
 	}
 	if f.inRuns = l.options.Escalation != Off && l.options.Combine == Fuse && l.isInterleaved() && repeats(l.recent); f.inRuns {
 		f.recent, f.sums = l.recent, l.sketch.Clone()

@@ -49,11 +49,10 @@ type cell struct {
 }
 
 type convScratch struct {
-	pixels        []int16
-	sums, squares []int32
-	gains         []float32
-	cellGains     []float32
-	pools         []float32
+	pixels    []int16
+	gains     []float32
+	cellGains []float32
+	pools     []float32
 }
 
 func (c *convolution) compile(image int) {
@@ -109,32 +108,32 @@ func (c *convolution) normalise(pixels []byte, s *convScratch) {
 	for i, v := range pixels {
 		s.pixels[i] = int16(v) - 128
 	}
-	s.sums, s.squares = kernel.Grow(s.sums, stride), kernel.Grow(s.squares, stride)
-	clear(s.sums)
-	clear(s.squares)
-	addRow := func(y int, sign int32) {
-		for x, v := range s.pixels[y*stride:][:stride] {
-			s.sums[x] += sign * int32(v)
-			s.squares[x] += sign * int32(v) * int32(v)
-		}
-	}
+	// Of each column of pixels, over the rows of a patch.
+	width := c.shape.Width
+	var sums, squares [maxSide]int32
+	var rowSums, rowSquares [patchSide][maxSide]int32
 	n := int32(patchSide * run)
 	for y := range c.shape.Height {
-		addRow(y, 1)
-		top := y - patchSide + 1
-		if top < 0 {
-			continue
+		oldSums, oldSquares, row := &rowSums[y%patchSide], &rowSquares[y%patchSide], s.pixels[y*stride:][:stride]
+		for x := range width {
+			sum := int32(row[x*channels])
+			square := sum * sum
+			if channels == 3 {
+				green, blue := int32(row[3*x+1]), int32(row[3*x+2])
+				sum, square = sum+green+blue, square+green*green+blue*blue
+			}
+			sums[x], squares[x] = sums[x]+sum-oldSums[x], squares[x]+square-oldSquares[x]
+			oldSums[x], oldSquares[x] = sum, square
 		}
 		var sum, square int32
-		for x := range stride {
-			sum, square = sum+s.sums[x], square+s.squares[x]
-			if left := x - run + 1; left >= 0 {
+		for x := 0; x < width && y >= patchSide-1; x++ {
+			sum, square = sum+sums[x], square+squares[x]
+			if left := x - patchSide + 1; left >= 0 {
 				spread := float32(n*square - sum*sum + contrastFloor*n*n)
-				s.gains[top*stride+left] = float32(n) / filterUnit / float32(math.Sqrt(float64(spread)))
-				sum, square = sum-s.sums[left], square-s.squares[left]
+				s.gains[(y-patchSide+1)*stride+left*channels] = float32(n) / filterUnit / float32(math.Sqrt(float64(spread)))
+				sum, square = sum-sums[left], square-squares[left]
 			}
 		}
-		addRow(top, -1)
 	}
 }
 
@@ -164,16 +163,12 @@ func (c *convolution) pool(dst []int16, s *convScratch) {
 	maps, side := 2*len(c.Filters), c.Grid+1
 	for i := range c.Grid * c.Grid {
 		at := i/c.Grid*side + i%c.Grid
-		corners, patches := [4]int{at, at + 1, at + side, at + side + 1}, 0
-		var sums [4][]float32
-		for k, cell := range corners {
-			sums[k], patches = s.pools[cell*maps:][:maps], patches+c.cells[cell].patches
+		sums, patches := s.pools[at*maps:][:maps], c.cells[at].patches // no later feature needs this cell
+		for _, cell := range [...]int{at + 1, at + side, at + side + 1} {
+			kernel.AddScaled(sums, s.pools[cell*maps:][:maps], 1)
+			patches += c.cells[cell].patches
 		}
-		gain, out := 512*512/float32(patches), dst[i*maps:][:maps]
-		for j := range out {
-			mean := float32((sums[0][j] + sums[1][j] + sums[2][j] + sums[3][j]) * gain)
-			out[j] = int16(min(int32(float32(math.Sqrt(float64(mean)))+0.5), kernel.Amplitude))
-		}
+		kernel.Roots(dst[i*maps:][:maps], sums, 512*512/float32(patches))
 	}
 }
 

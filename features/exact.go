@@ -58,10 +58,8 @@ func soften(scaled float64) int16 {
 	} else if magnitude < 1e12 {
 		size = softenedAt(magnitude)
 	}
-	if scaled < 0 {
-		return -size
-	}
-	return size
+	sign := int16(int64(math.Float64bits(scaled)) >> 63) // a branch would be a coin toss
+	return size ^ sign - sign
 }
 
 func softenedAt(magnitude float64) int16 {

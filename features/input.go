@@ -31,6 +31,17 @@ func (in *Input) Append(dst []byte) []byte {
 	return dst
 }
 
+// Clone returns a copy that shares no memory with in.
+func (in *Input) Clone() Input {
+	clone := Input{Dense: slices.Clone(in.Dense), Texts: slices.Clone(in.Texts), Images: slices.Clone(in.Images)}
+	for _, parts := range [][][]byte{clone.Texts, clone.Images} {
+		for i := range parts {
+			parts[i] = slices.Clone(parts[i])
+		}
+	}
+	return clone
+}
+
 // reset makes in the input of a record without fields.
 func (m *Map) reset(in *Input) {
 	in.Dense = append(in.Dense[:0], m.emptyDense...)

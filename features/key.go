@@ -2,6 +2,7 @@ package features
 
 import (
 	"math"
+	"sync"
 
 	"github.com/sketchd/sketchd/internal/kernel"
 )
@@ -36,10 +37,12 @@ func (m *Map) Key(dst []int16, in *Input, features []int16) []int16 {
 	return dst
 }
 
-// signs are the fixed random signs of fold.
-var signs = func() (table [1 << 12]int8) {
+const signPeriod = 1 << 12
+
+// signs are the fixed random signs of fold, twice over.
+var signs = func() (table [2 * signPeriod]int16) {
 	for i := range table {
-		table[i] = int8(mix(uint64(i)+1)&2) - 1
+		table[i] = int16(mix(uint64(i%signPeriod)+1)&2) - 1
 	}
 	return table
 }()
@@ -48,11 +51,18 @@ var signs = func() (table [1 << 12]int8) {
 // over the root of the number of terms, and clips to ±limit.
 func fold(dst, src []int16, gain float32, limit int16) {
 	gain /= float32(math.Sqrt(float64((len(src) + len(dst) - 1) / len(dst))))
-	for j := range dst {
-		var sum int32
-		for i := j; i < len(src); i += len(dst) {
-			sum += int32(src[i]) * int32(signs[i%len(signs)])
+	buffer := foldSums.Get().(*[256]int32)
+	defer foldSums.Put(buffer)
+	for first := 0; first < len(dst); first += len(buffer) {
+		sums := buffer[:min(len(buffer), len(dst)-first)]
+		clear(sums)
+		for i := first; i < len(src); i += len(dst) {
+			kernel.AddSigned(sums, src[i:min(i+len(sums), len(src))], signs[i%signPeriod:])
 		}
-		dst[j] = int16(min(max(int32(float32(sum)*gain), -int32(limit)), int32(limit)))
+		for j, sum := range sums {
+			dst[first+j] = int16(min(max(int32(float32(sum)*gain), -int32(limit)), int32(limit)))
+		}
 	}
 }
+
+var foldSums = sync.Pool{New: func() any { return new([256]int32) }}

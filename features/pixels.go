@@ -60,6 +60,12 @@ func appendResized(dst []byte, src *image.RGBA, shape Shape) []byte {
 	overlap := func(from, fromCount, to, toCount int) int64 {
 		return int64(min((from+1)*toCount, (to+1)*fromCount) - max(from*toCount, to*fromCount))
 	}
+	if shape == (Shape{width, height, 3}) {
+		for i := 0; i < len(src.Pix); i += 4 {
+			dst = append(dst, src.Pix[i], src.Pix[i+1], src.Pix[i+2])
+		}
+		return dst
+	}
 	area := int64(width * height)
 	for y := range shape.Height {
 		for x := range shape.Width {

@@ -3,13 +3,15 @@ package npclv
 import (
 	"github.com/sketchd/sketchd/features"
 	"github.com/sketchd/sketchd/npclv/latent"
+	"sync"
 )
 
 // partCoder gives ideal code lengths for one kind of input. No bits are written.
 type partCoder interface {
-	prepare(x *features.Input) (state any, bits float64)
+	// prepare fills in its part of x, and returns C(x).
+	prepare(x *Code, s *scratch) float64
 	// code adds C(x | ys[i]) to bits[i], and returns C(x | ys).
-	code(bits []float64, o operands) float64
+	code(bits []float64, x *Code, ys []*Code, s *scratch) float64
 }
 
 // conditional codes each part of an input as its difference from the same part of a reference.
@@ -18,7 +20,7 @@ type conditional []partCoder
 func newConditional(m *features.Map, sample []Example, model *latent.Model) *conditional {
 	var c conditional
 	if m.Spec().Fourier.Size > 0 {
-		c = append(c, residualCoder{})
+		c = append(c, residualCoder{make([]int16, m.DenseLength())})
 	}
 	if m.Spec().TextSize > 0 {
 		c = append(c, newGramCoder(sample))
@@ -33,29 +35,47 @@ func newConditional(m *features.Map, sample []Example, model *latent.Model) *con
 }
 
 func (c *conditional) Code(x *features.Input) Code {
-	states, total := make([]any, len(*c)), 1.0
-	for i, part := range *c {
-		state, bits := part.prepare(x)
-		states[i], total = state, total+bits
+	s := scratches.Get().(*scratch)
+	defer scratches.Put(s)
+	code := &s.code // on the stack it would escape
+	*code = Code{Bits: 1, Input: x}
+	for _, part := range *c {
+		code.Bits += part.prepare(code, s)
 	}
-	return Code{total, x, states}
+	return *code
 }
 
 func (c *conditional) Join(joint []float64, x *Code, ys []*Code) (given float64) {
+	s := scratches.Get().(*scratch)
+	defer scratches.Put(s)
 	for i, y := range ys {
 		joint[i] = y.Bits
 	}
-	for i, part := range *c {
-		given += part.code(joint, operands{i, x, ys})
+	for _, part := range *c {
+		given += part.code(joint, x, ys, s)
 	}
 	return given
 }
 
-// operands is the codes of one Join, as one part sees them.
-type operands struct {
-	part int
-	x    *Code
-	ys   []*Code
+// scratch is the memory of one call of the conditional coder.
+type scratch struct {
+	code    Code
+	touched uint16 // keeps reads that only fill the cache
+	mean    []int16
+	costs   []uint16
+	tally   *gramTally // made on demand
 }
 
-func stateOf[T any](o operands, c *Code) T { return c.state.([]any)[o.part].(T) }
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
+// touch reads the start of each code's values, so that they come from memory together and not in turn.
+func touch[T int16 | uint16](s *scratch, ys []*Code, values func(*Code) []T) {
+	const perLine, most = 32, 256
+	var sum T
+	for _, y := range ys {
+		for v, i := values(y), 0; i < min(len(v), most); i += perLine {
+			sum += v[i]
+		}
+	}
+	s.touched = uint16(sum)
+}

@@ -72,6 +72,7 @@ func DecodeRecent(m *features.Map, encoded []byte) (recent Recent, err error) {
 		if err != nil {
 			return nil, err
 		}
+		r.Hash = hashOf(r.Label, &r.Input)
 		recent, encoded = append(recent, r), encoded[n+int(length):]
 	}
 	return recent, nil

@@ -3,7 +3,6 @@ package npclv
 import (
 	"math"
 	"slices"
-	"sync"
 
 	"github.com/sketchd/sketchd/features"
 )
@@ -15,21 +14,44 @@ type gramCoder struct {
 	bits   [1 << 16]float32
 }
 
-func gramsOf(x *features.Input) []uint16 {
-	var buffer [512]uint32
-	hashes := features.AppendGrams(buffer[:0], x.Texts)
-	grams := make([]uint16, len(hashes))
-	for i, hash := range hashes {
-		grams[i] = uint16(hash)
+// gramTally is a set of grams, and a count for each. Between uses it is empty.
+type gramTally struct {
+	members [1 << 10]uint64
+	counts  [1 << 16]uint32
+	found   [1 << 16]uint16
+	hashes  []uint32
+}
+
+func (t *gramTally) has(gram uint16) uint16 { return uint16(t.members[gram>>6] >> (gram & 63) & 1) }
+
+func (t *gramTally) add(gram uint16) { t.members[gram>>6] |= 1 << (gram & 63) }
+
+func (s *scratch) grams() *gramTally {
+	if s.tally == nil {
+		s.tally = new(gramTally)
 	}
-	slices.Sort(grams)
-	return slices.Clone(slices.Compact(grams))
+	return s.tally
+}
+
+// distinct returns the grams of x, valid until the next use.
+func (t *gramTally) distinct(x *features.Input) []uint16 {
+	t.hashes = features.AppendGrams(t.hashes[:0], x.Texts)
+	var n uint16
+	for _, hash := range t.hashes {
+		gram := uint16(hash) &^ (uint16(hash) / math.MaxUint16) // one value fewer keeps n within its type
+		t.found[n], n = gram, n+1-t.has(gram)
+		t.add(gram)
+	}
+	for _, gram := range t.found[:n] {
+		t.members[gram>>6] = 0
+	}
+	return t.found[:n]
 }
 
 func newGramCoder(sample []Example) *gramCoder {
-	c := new(gramCoder)
+	c, tally := new(gramCoder), new(gramTally)
 	for _, r := range sample {
-		for _, gram := range gramsOf(&r.Input) {
+		for _, gram := range tally.distinct(&r.Input) {
 			c.shares[gram]++
 		}
 	}
@@ -40,48 +62,42 @@ func newGramCoder(sample []Example) *gramCoder {
 	return c
 }
 
-func (c *gramCoder) prepare(x *features.Input) (state any, bits float64) {
-	grams := gramsOf(x)
-	for _, gram := range grams {
+func (c *gramCoder) prepare(x *Code, s *scratch) (bits float64) {
+	x.grams = slices.Clone(s.grams().distinct(x.Input))
+	for _, gram := range x.grams {
 		bits += float64(c.bits[gram])
 	}
-	return grams, bits
+	return bits
 }
-
-// gramTally finds the query's grams: place[g] is one more than g's index, or 0.
-type gramTally struct {
-	place  [1 << 16]uint16
-	bits   []float32
-	counts []float32
-}
-
-var tallies = sync.Pool{New: func() any { return new(gramTally) }}
 
 // code takes all the references as a dictionary, in which a gram is as likely as it is common there.
-func (c *gramCoder) code(bits []float64, o operands) (given float64) {
-	x, t := stateOf[[]uint16](o, o.x), tallies.Get().(*gramTally)
-	defer tallies.Put(t)
-	t.bits, t.counts = append(t.bits[:0], 0), append(t.counts[:0], make([]float32, len(x)+1)...)
+func (c *gramCoder) code(bits []float64, x *Code, ys []*Code, s *scratch) (given float64) {
+	touch(s, ys, func(y *Code) []uint16 { return y.grams })
+	t := s.grams()
 	var alone float32
-	for i, gram := range x {
-		t.place[gram], t.bits, alone = uint16(i+1), append(t.bits, c.bits[gram]), alone+c.bits[gram]
+	for _, gram := range x.grams {
+		t.add(gram)
+		alone += c.bits[gram]
 	}
-	for i, y := range o.ys {
+	for i, y := range ys {
+		var shared uint16
+		for _, gram := range y.grams { // without a branch
+			t.found[shared], shared = gram, shared+t.has(gram)
+		}
 		var saved float32
-		for _, gram := range stateOf[[]uint16](o, y) {
-			at := t.place[gram]
-			saved += t.bits[at]
-			t.counts[at]++
+		for _, gram := range t.found[:shared] {
+			saved += c.bits[gram]
+			t.counts[gram]++
 		}
 		bits[i] += float64(max(alone-saved, 0))
 	}
 	const prior = 4 // the rarity among all references weighs as much as so many of these
-	likelihood := 1.0
-	for i, gram := range x {
-		t.place[gram] = 0
-		if likelihood *= float64((t.counts[i+1] + prior*c.shares[gram]) / (float32(len(o.ys)) + prior)); likelihood < 1e-200 {
+	likelihood, unit := 1.0, 1/(float32(len(ys))+prior)
+	for _, gram := range x.grams {
+		if likelihood *= float64((float32(t.counts[gram]) + prior*c.shares[gram]) * unit); likelihood < 1e-200 {
 			given, likelihood = given-math.Log2(likelihood), 1
 		}
+		t.members[gram>>6], t.counts[gram] = 0, 0
 	}
 	return given - math.Log2(likelihood)
 }

@@ -3,6 +3,7 @@ package npclv
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"sync"
 
 	"github.com/sketchd/sketchd/features"
@@ -118,7 +119,9 @@ func (q *Query) Match(label string) (m Match) {
 		}
 	}
 	q.near = q.searcher.Nearest(q.near[:0], c.keysUnder(q.metric.warp), q.key.Row(0), wanted)
-	q.near = slices.DeleteFunc(q.near, func(n kernel.Neighbour) bool { return c.references[n.Index] == exclude })
+	if exclude != nil {
+		q.near = slices.DeleteFunc(q.near, func(n kernel.Neighbour) bool { return c.references[n.Index] == exclude })
+	}
 	if q.near = q.near[:min(size, len(q.near))]; len(q.near) == 0 {
 		return m
 	}
@@ -139,10 +142,18 @@ func (q *Query) Match(label string) (m Match) {
 
 // SortNeighbours puts the nearest first. Ties go by hash, so they favour no class.
 func SortNeighbours(neighbours []Neighbour) {
-	slices.SortFunc(neighbours, func(a, b Neighbour) int {
-		if a.Distance != b.Distance {
-			return cmp.Compare(a.Distance, b.Distance)
+	const few = 16
+	before := func(a, b Neighbour) bool {
+		return a.Distance < b.Distance || a.Distance == b.Distance && a.Hash < b.Hash
+	}
+	if len(neighbours) > few {
+		sort.Slice(neighbours, func(i, j int) bool { return before(neighbours[i], neighbours[j]) })
+		return
+	}
+	for i, n := range neighbours {
+		for ; i > 0 && before(n, neighbours[i-1]); i-- {
+			neighbours[i] = neighbours[i-1]
 		}
-		return cmp.Compare(a.Hash, b.Hash)
-	})
+		neighbours[i] = n
+	}
 }

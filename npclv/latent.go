@@ -70,7 +70,7 @@ func (c *latentCoder) Code(x *features.Input) Code {
 	record := LatentRecord(c.Architecture, x)
 	code := Code{Bits: max(c.lengths([][]byte{record}, nil)[0], 1), Input: x}
 	if c.options.Aggregate == Conditional {
-		code.state = c.Describe(record)
+		code.latent = c.Describe(record)
 	}
 	return code
 }
@@ -80,7 +80,7 @@ func (c *latentCoder) Join(joint []float64, x *Code, ys []*Code) (given float64)
 	switch c.options.Aggregate {
 	case Conditional:
 		for i, y := range ys {
-			joint[i] = y.Bits + x.state.(*latent.Description).Given(y.state.(*latent.Description))
+			joint[i] = y.Bits + x.latent.Given(y.latent)
 		}
 	case Concat:
 		for i, y := range ys {
@@ -106,18 +106,16 @@ func (c *latentCoder) Join(joint []float64, x *Code, ys []*Code) (given float64)
 // centredCoder is the part of the conditional coder that centres a model's prior on the reference's latents.
 type centredCoder struct{ *latent.Model }
 
-func (c centredCoder) prepare(x *features.Input) (any, float64) {
-	d := c.Describe(LatentRecord(c.Architecture, x))
-	return d, max(d.Given(&latent.Description{Latents: make([]float32, len(d.Latents))}), 0)
+func (c centredCoder) prepare(x *Code, _ *scratch) float64 {
+	x.latent = c.Describe(LatentRecord(c.Architecture, x.Input))
+	return max(x.latent.Given(&latent.Description{Latents: make([]float32, len(x.latent.Latents))}), 0)
 }
 
-func (c centredCoder) code(bits []float64, o operands) float64 {
-	x := stateOf[*latent.Description](o, o.x)
-	mean := &latent.Description{Latents: make([]float32, len(x.Latents))}
-	for i, y := range o.ys {
-		reference := stateOf[*latent.Description](o, y)
-		bits[i] += x.Given(reference)
-		kernel.AddScaled(mean.Latents, reference.Latents, 1/float32(len(o.ys)))
+func (c centredCoder) code(bits []float64, x *Code, ys []*Code, _ *scratch) float64 {
+	mean := &latent.Description{Latents: make([]float32, len(x.latent.Latents))}
+	for i, y := range ys {
+		bits[i] += x.latent.Given(y.latent)
+		kernel.AddScaled(mean.Latents, y.latent.Latents, 1/float32(len(ys)))
 	}
-	return x.Given(mean)
+	return x.latent.Given(mean)
 }

@@ -19,7 +19,14 @@ import (
 type Code struct {
 	Bits  float64 // C(x), above 0
 	Input *features.Input
-	state any
+	// State is whatever else the compressor keeps.
+	State any
+
+	// What the built-in coders keep lies here, a pointer nearer, since a shortlist is seldom in the cache.
+	dense  []int16
+	grams  []uint16
+	planes [][]byte
+	latent *latent.Description
 }
 
 // Compressor gives code lengths in bits. It never changes, and is safe for concurrent use.

@@ -45,7 +45,7 @@ func encodeAll(kind features.Kind, values []string) (m *features.Map, all []labe
 func referencesOf(m *features.Map, all []labeled) *References {
 	s := NewReferences(m)
 	for _, l := range all {
-		s.Add(&record.Record{Label: l.label}, &l.input, l.features)
+		s.Add(NewReference(m, &record.Record{Label: l.label}, &l.input, l.features))
 	}
 	return s
 }
@@ -188,7 +188,7 @@ func TestReferencesAreBoundedInAnyOrderAndSurviveStorage(t *testing.T) {
 	rng.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
 	shuffled, stored, restored := NewReferences(m), map[uint64][]byte{}, NewReferences(m)
 	for i, l := range all {
-		if shuffled.Add(&record.Record{Label: l.label}, &l.input, l.features); i%1000 == 999 {
+		if shuffled.Add(NewReference(m, &record.Record{Label: l.label}, &l.input, l.features)); i%1000 == 999 {
 			maps.Copy(stored, shuffled.TakeChanges())
 		}
 	}

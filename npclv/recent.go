@@ -4,10 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/sketchd/sketchd/features"
 	"github.com/sketchd/sketchd/internal/kernel"
-	"github.com/sketchd/sketchd/internal/must"
-	"github.com/sketchd/sketchd/record"
 )
 
 // RecentRecords is how many of the last labeled records are kept.
@@ -17,8 +14,7 @@ const RecentRecords = 1024
 type Recent []*Reference
 
 // Add returns the list with one more record.
-func (r Recent) Add(m *features.Map, from *record.Record, in *features.Input, f []int16) Recent {
-	added := &Reference{Label: from.Label, ID: idOf(from), Serial: from.Serial, Input: must.Have(m.DecodeInput(in.Append(nil))), Key: m.Key(nil, in, f), Copies: 1}
+func (r Recent) Add(added *Reference) Recent {
 	return append(r[max(len(r)-RecentRecords+1, 0):], added)
 }
 

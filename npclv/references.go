@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"sync/atomic"
 
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/sketchd/sketchd/features"
-	"github.com/sketchd/sketchd/internal/must"
 	"github.com/sketchd/sketchd/record"
 )
 
@@ -62,11 +62,11 @@ type References struct {
 	classes         map[string]*classSample
 	saved           map[uint64]bool       // the hashes that TakeChanges has handed out
 	changed         map[uint64]*Reference // nil for one that was dropped
-	encoded         []byte
 }
 
 type classSample struct {
 	sorted []*Reference // by hash
+	hashes []uint64     // theirs, for a search that stays in the cache
 	index  *classIndex  // nil after a change
 }
 
@@ -98,7 +98,7 @@ func NewUnlabeled(m *features.Map) *References {
 // Wants reports whether AddUnlabeled would keep an input with that hash.
 func (s *References) Wants(hash uint64) bool {
 	c := s.class("")
-	if len(c.sorted) == s.room() && hash > c.sorted[len(c.sorted)-1].Hash {
+	if s.isPast(c, hash) {
 		return false
 	}
 	_, found := c.find(hash)
@@ -109,7 +109,7 @@ func (s *References) Wants(hash uint64) bool {
 func (s *References) AddUnlabeled(hash uint64, in *features.Input) {
 	if c := s.class(""); s.Wants(hash) {
 		at, _ := c.find(hash)
-		s.insert(c, at, &Reference{Hash: hash, Input: must.Have(s.features.DecodeInput(in.Append(nil))), Copies: 1})
+		s.insert(c, at, &Reference{Hash: hash, Input: in.Clone(), Copies: 1})
 	}
 }
 
@@ -123,51 +123,45 @@ func (s *References) Len() (n int) {
 	return n
 }
 
-// Add offers a labeled record, with its input and features. It copies what it keeps.
-func (s *References) Add(r *record.Record, in *features.Input, f []int16) {
-	s.offer(r.Label, in, func(input features.Input) *Reference {
-		return &Reference{ID: idOf(r), Serial: r.Serial, Input: input, Key: s.features.Key(nil, in, f)}
-	})
-}
-
-// Readd offers one of the recent records again.
-func (s *References) Readd(r *Reference) {
-	s.offer(r.Label, &r.Input, func(input features.Input) *Reference {
-		return &Reference{ID: r.ID, Serial: r.Serial, Input: input, Key: r.Key}
-	})
-}
-
-func idOf(r *record.Record) []byte {
-	if r.ID == nil || len(r.ID) > maxIDBytes {
-		return record.AppendString(nil, r.Source.String())
+// NewReference returns one for a labeled record, with copies of its id and its input. The features are the input's.
+func NewReference(m *features.Map, r *record.Record, in *features.Input, f []int16) *Reference {
+	id := bytes.Clone(r.ID)
+	if id == nil || len(id) > maxIDBytes {
+		id = record.AppendString(make([]byte, 0, len(r.Source.Topic)+24), r.Source.String())
 	}
-	return bytes.Clone(r.ID)
+	return &Reference{Label: r.Label, Hash: hashOf(r.Label, in), ID: id, Serial: r.Serial, Input: in.Clone(), Key: m.Key(nil, in, f), Copies: 1}
 }
 
-func (s *References) hash(label string, in *features.Input) uint64 {
-	s.encoded = in.Append(append(append(s.encoded[:0], label...), 0))
-	return xxhash.Sum64(s.encoded)
+func hashOf(label string, in *features.Input) uint64 {
+	var buffer [1024]byte
+	return xxhash.Sum64(in.Append(append(append(buffer[:0], label...), 0)))
 }
 
-func (s *References) offer(label string, in *features.Input, create func(features.Input) *Reference) {
-	hash, c := s.hash(label, in), s.class(label)
-	if len(c.sorted) > 0 && s.isRetired(c.sorted[0].Serial) {
+// Add offers a reference, which it does not change.
+func (s *References) Add(r *Reference) {
+	c := s.class(r.Label)
+	if s.cut > 0 && len(c.sorted) > 0 && s.isRetired(c.sorted[0].Serial) {
 		s.drop(c, func(*Reference) bool { return true })
 	}
-	switch at, found := c.find(hash); {
-	case found:
-		c.sorted[at].Copies++
-		s.changed[hash] = c.sorted[at]
-	case at < s.room():
-		r := create(must.Have(s.features.DecodeInput(bytes.Clone(s.encoded[len(label)+1:]))))
-		r.Label, r.Hash, r.Copies = label, hash, 1
-		s.insert(c, at, r)
+	if s.isPast(c, r.Hash) {
+		return
 	}
+	if at, found := c.find(r.Hash); found {
+		c.sorted[at].Copies++
+		s.changed[r.Hash] = c.sorted[at]
+	} else {
+		s.insert(c, at, &Reference{Label: r.Label, Hash: r.Hash, ID: r.ID, Serial: r.Serial, Input: r.Input, Key: r.Key, Copies: 1})
+	}
+}
+
+// isPast reports whether a class is full of lower hashes.
+func (s *References) isPast(c *classSample, hash uint64) bool {
+	return len(c.sorted) == s.room() && hash > c.hashes[len(c.hashes)-1]
 }
 
 // Remove takes out a record that was offered.
 func (s *References) Remove(r *record.Record, in *features.Input) {
-	hash, c := s.hash(r.Label, in), s.class(r.Label)
+	hash, c := hashOf(r.Label, in), s.class(r.Label)
 	if at, found := c.find(hash); found && s.isRetired(c.sorted[at].Serial) == s.isRetired(r.Serial) {
 		c.sorted[at].Copies--
 		s.changed[hash] = c.sorted[at]
@@ -197,10 +191,14 @@ func (s *References) drop(c *classSample, goes func(*Reference) bool) {
 		c.index = nil
 		return true
 	})
+	c.hashes = c.hashes[:len(c.sorted)]
+	for i, r := range c.sorted {
+		c.hashes[i] = r.Hash
+	}
 }
 
 func (c *classSample) find(hash uint64) (at int, found bool) {
-	return slices.BinarySearchFunc(c.sorted, hash, func(r *Reference, hash uint64) int { return cmp.Compare(r.Hash, hash) })
+	return slices.BinarySearch(c.hashes, hash)
 }
 
 func (s *References) class(label string) *classSample {
@@ -214,7 +212,7 @@ func (s *References) class(label string) *classSample {
 }
 
 func (s *References) insert(c *classSample, at int, r *Reference) {
-	c.sorted, c.index, s.changed[r.Hash] = slices.Insert(c.sorted, at, r), nil, r
+	c.sorted, c.hashes, c.index, s.changed[r.Hash] = slices.Insert(c.sorted, at, r), slices.Insert(c.hashes, at, r.Hash), nil, r
 	s.trim(c)
 }
 
@@ -223,7 +221,7 @@ func (s *References) trim(c *classSample) {
 		for _, r := range c.sorted[room:] {
 			s.forget(r)
 		}
-		c.sorted, c.index = slices.Delete(c.sorted, room, len(c.sorted)), nil
+		c.sorted, c.hashes, c.index = slices.Delete(c.sorted, room, len(c.sorted)), c.hashes[:room], nil
 	}
 }
 
@@ -243,14 +241,25 @@ type Example struct {
 // Sample returns the n references with the lowest hashes, in which the classes have about their true shares.
 // It leaves out those that are retired.
 func (s *References) Sample(n int) []Example {
+	limit := uint64(math.MaxUint64)
+	if total := s.Len(); n < total/2 && s.cut == 0 { // a first cut, to sort few
+		var hashes []uint64
+		for _, c := range s.classes {
+			hashes = append(hashes, c.hashes[:min(n, len(c.hashes))]...)
+		}
+		slices.Sort(hashes)
+		limit = hashes[min(n, len(hashes)-1)]
+	}
 	var sample []Example
 	for _, label := range slices.Sorted(maps.Keys(s.classes)) {
-		for _, r := range s.classes[label].sorted {
+		c := s.classes[label]
+		end, _ := slices.BinarySearch(c.hashes, limit)
+		for _, r := range c.sorted[:end] {
 			if !s.isRetired(r.Serial) {
 				sample = append(sample, Example{r, r.Copies})
 			}
 		}
 	}
-	slices.SortStableFunc(sample, func(a, b Example) int { return cmp.Compare(a.Hash, b.Hash) })
+	slices.SortFunc(sample, func(a, b Example) int { return cmp.Compare(a.Hash, b.Hash) })
 	return sample[:min(n, len(sample))]
 }

@@ -3,31 +3,34 @@ package npclv
 import (
 	"bytes"
 	"math"
-	"sync"
 
 	"github.com/sketchd/sketchd/features"
 	"github.com/sketchd/sketchd/internal/kernel"
 )
 
-// reach is how far a pixel may move.
-const reach = 2
-
 // shiftCoder codes the brightness gradients around each pixel as their difference from the best match within
 // reach in the reference: the image distortion model of Keysers et al., 2007, read as a code.
 type shiftCoder struct {
-	image  int
-	shape  features.Shape
-	stride int // of the gradient plane, which has a flat margin
-	places int // patch corners from the first pixel to the last, in whole vectors
-	flat   []byte
+	image   int
+	shape   features.Shape
+	stride  int     // of the gradient plane, which has a flat margin
+	origins []int32 // of the runs of patches
+	flat    []byte
 }
 
-const margin = reach + 1
+const margin = kernel.MatchReach + 1
 
+// newShiftCoder covers every other row with patches, as they overlap. To fill whole runs, it may leave out
+// two columns on either side.
 func newShiftCoder(image int, shape features.Shape) *shiftCoder {
-	c := &shiftCoder{image: image, shape: shape, stride: shape.Width + margin}
-	c.places = kernel.RoundUp(shape.Height*c.stride, kernel.Lanes)
-	c.flat = bytes.Repeat([]byte{64}, 2*(2*reach*(c.stride+1)+kernel.MatchScratch(c.places, c.stride)))
+	covered := kernel.RoundUp(shape.Width-4, kernel.RunPatches)
+	c := &shiftCoder{image: image, shape: shape, stride: max(shape.Width, covered) + margin}
+	for y := 1 - shape.Height%2; y < shape.Height; y += 2 {
+		for x := 0; x < covered; x += kernel.RunPatches {
+			c.origins = append(c.origins, int32(y*c.stride+x+max(shape.Width-covered, 0)/2))
+		}
+	}
+	c.flat = bytes.Repeat([]byte{64}, 2*((shape.Height+2*margin)*c.stride+margin))
 	return c
 }
 
@@ -65,56 +68,27 @@ var companded = func() (table [2041]byte) {
 	return table
 }()
 
-// patchBits is the cost of a pixel whose patch lies 16·i from its match.
-var patchBits = func() (table [1 << 12]float32) {
-	for i := range table {
-		table[i] = float32(math.Log2(1 + float64(16*i)/4000))
-	}
-	return table
-}()
-
-func (c *shiftCoder) sumBits(distances []uint16) float64 {
-	var sum float32
-	for y := range c.shape.Height {
-		for _, d := range distances[y*c.stride:][:c.shape.Width] {
-			sum += patchBits[d>>4]
-		}
-	}
-	return float64(sum)
-}
-
-var matchBuffers = sync.Pool{New: func() any { return new([]uint16) }}
-
 // match adds to bits[i] the cost of x given plane i, and returns that given the best plane for each pixel.
-func (c *shiftCoder) match(bits []float64, x []byte, plane func(i int) []byte, shifts int) float64 {
-	buffer := matchBuffers.Get().(*[]uint16)
-	defer matchBuffers.Put(buffer)
-	*buffer = kernel.Grow(*buffer, 2*c.places+kernel.MatchScratch(c.places, c.stride))
-	best, overall, costs := (*buffer)[:c.places], (*buffer)[c.places:][:c.places], (*buffer)[2*c.places:]
-	for i := range 2 * c.places {
-		(*buffer)[i] = math.MaxUint16
+func (c *shiftCoder) match(bits []float64, x []byte, plane func(i int) []byte, s *scratch) float64 {
+	const unit = 4096 // a patch this far from its match costs a bit
+	n := kernel.Lanes * len(c.origins)
+	s.costs = kernel.Grow(s.costs, 2*n)
+	best, overall := s.costs[:n], s.costs[n:]
+	for i := range overall {
+		overall[i] = math.MaxUint16
 	}
-	origin := reach * (c.stride + 1)
 	for i := range bits {
-		y := plane(i)
-		for dy := -shifts; dy <= shifts; dy++ {
-			for dx := -shifts; dx <= shifts; dx++ {
-				kernel.LowerToMatch(best, costs, x[2*origin:], y[2*(origin+dy*c.stride+dx):], c.stride)
-			}
-		}
-		bits[i] += c.sumBits(best)
-		for j, d := range best {
-			overall[j], best[j] = min(overall[j], d), math.MaxUint16
-		}
+		kernel.MatchPatches(best, overall, x, plane(i), c.origins, c.stride)
+		bits[i] += kernel.LogCosts(best, unit)
 	}
-	return c.sumBits(overall)
+	return kernel.LogCosts(overall, unit)
 }
 
-func (c *shiftCoder) prepare(x *features.Input) (any, float64) {
-	plane := c.gradients(x.Images[c.image])
-	return plane, c.match(make([]float64, 1), plane, func(int) []byte { return c.flat }, 0)
+func (c *shiftCoder) prepare(x *Code, s *scratch) float64 {
+	x.planes = append(x.planes, c.gradients(x.Input.Images[c.image]))
+	return c.match(make([]float64, 1), x.planes[c.image], func(int) []byte { return c.flat }, s)
 }
 
-func (c *shiftCoder) code(bits []float64, o operands) float64 {
-	return c.match(bits, stateOf[[]byte](o, o.x), func(i int) []byte { return stateOf[[]byte](o, o.ys[i]) }, reach)
+func (c *shiftCoder) code(bits []float64, x *Code, ys []*Code, s *scratch) float64 {
+	return c.match(bits, x.planes[c.image], func(i int) []byte { return ys[i].planes[c.image] }, s)
 }

@@ -240,12 +240,14 @@ func (p *parser) vector(depth int) bool {
 	}
 	for len(p.numbers)-first <= MaxVectorItems {
 		switch c := p.peek(); {
-		case c == '-' || c-'0' < 10:
-			value, err := p.number()
-			if err != nil {
+		case startsNumber[c]:
+			value, n := scanFloat32(p.in[p.at:])
+			if size := math.Abs(value); n == 0 || size > math.MaxFloat64 {
 				return false
+			} else if size > math.MaxFloat32 {
+				value = math.Copysign(math.MaxFloat32, value)
 			}
-			p.numbers = append(p.numbers, float32(min(max(value, -math.MaxFloat32), math.MaxFloat32)))
+			p.at, p.numbers = p.at+n, append(p.numbers, float32(value))
 		case p.null():
 			p.numbers = append(p.numbers, float32(math.NaN()))
 		case c != '[' || !p.vector(depth+1):
@@ -257,6 +259,9 @@ func (p *parser) vector(depth int) bool {
 	}
 	return true
 }
+
+// startsNumber is a table because a branch on the sign would be a coin toss.
+var startsNumber = [256]bool{'-': true, '0': true, '1': true, '2': true, '3': true, '4': true, '5': true, '6': true, '7': true, '8': true, '9': true}
 
 // plain marks the bytes that stand for themselves in a JSON string.
 var plain = func() (table [256]bool) {

@@ -3,8 +3,8 @@ package record
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -32,7 +32,11 @@ type Source struct {
 	Offset    int64  `json:"offset"`
 }
 
-func (s Source) String() string { return fmt.Sprintf("%s/%d@%d", s.Topic, s.Partition, s.Offset) }
+func (s Source) String() string {
+	text := append(make([]byte, 0, 128), s.Topic...)
+	text = strconv.AppendInt(append(text, '/'), int64(s.Partition), 10)
+	return string(strconv.AppendInt(append(text, '@'), s.Offset, 10))
+}
 
 // Message is a record as Kafka carries it. A nil Value is a tombstone.
 type Message struct {

@@ -2,7 +2,9 @@ package record
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math"
+	"math/bits"
 	"strconv"
 )
 
@@ -86,4 +88,42 @@ func IsMissingNumber(text []byte) bool {
 		return true
 	}
 	return IsMissing(text)
+}
+
+// scanFloat32 is scanNumber for the elements of vectors, which mostly come with 17 digits of which a float32 keeps 7.
+// Unless the number is small, it passes over those after the sixteenth decimal.
+func scanFloat32(b []byte) (value float64, length int) {
+	const window, zeros, everyByte = 32, 0x3030303030303030, 0x0101010101010101
+	if len(b) < window {
+		return scanNumber(b)
+	}
+	minus := 0
+	if b[0] == '-' {
+		minus = 1
+	}
+	text := (*[window - 1]byte)(b[minus:])
+	if text[0]-'0' > 9 || text[1] != '.' {
+		return scanNumber(b)
+	}
+	// Eight digits at a time: all from the first other byte on count as zeros.
+	var parts [3]uint64
+	length, open := 2, ^uint64(0)
+	for i := range parts {
+		word := binary.LittleEndian.Uint64(text[2+8*i:]) ^ zeros
+		others := (word | (word + 0x76*everyByte)) & (0x80 * everyByte)
+		kept := (others&-others>>7 - 1) & open
+		parts[i], length, open = word&kept, length+bits.Len64(kept)/8, uint64(int64(kept)>>63)
+	}
+	if length == 2 || open != 0 || text[length]|0x20 == 'e' || parts[0]&(1<<40-1) == 0 && text[0] == '0' {
+		return scanNumber(b)
+	}
+	mantissa := (uint64(text[0]-'0')*1e8+eightDigits(parts[0]))*1e8 + eightDigits(parts[1])
+	return math.Float64frombits(math.Float64bits(float64(int64(mantissa))*1e-16) | uint64(minus)<<63), length + minus
+}
+
+// eightDigits returns the number whose digits are the bytes of a word, lowest first.
+func eightDigits(word uint64) uint64 {
+	word = (word*10 + word>>8) & 0x00ff00ff00ff00ff
+	word = (word*100 + word>>16) & 0x0000ffff0000ffff
+	return (word*10000 + word>>32) & 0xffffffff
 }

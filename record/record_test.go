@@ -141,3 +141,16 @@ func TestVerdicts(t *testing.T) {
 		}
 	}
 }
+
+func FuzzScanFloat32(f *testing.F) {
+	for _, seed := range []string{"-0.035354465246200562", "1.5", "0.00000123456789012345", "3.25e-05", "1.", "-", "9.9999999999999999999999999", "0.0", "1.2\xff3"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		padded := []byte(text + strings.Repeat(",", 40))
+		got, n := scanFloat32(padded)
+		if want, length := scanNumber(padded); n != length || got != want && math.Abs(got-want) > 1e-10*math.Abs(want) {
+			t.Errorf("%q gives %v and %d, want %v and %d", text, got, n, want, length)
+		}
+	})
+}

@@ -21,7 +21,6 @@ type Sketch struct {
 	classes map[string]*class
 	moment  []int64            // the upper triangle of Σffᵀ, without what is pending
 	pending *kernel.GramBuffer // made on first use
-	nonzero []int
 }
 
 type class struct {
@@ -69,25 +68,7 @@ func (s *Sketch) Add(label string, f []int16) {
 	c := s.class(label)
 	s.count++
 	c.count++
-	// A product in the buffer costs about a hundredth of a scattered one.
-	s.nonzero = s.nonzero[:0]
-	sparseLimit, sum := s.size/12, c.sum[:len(f)]
-	for i, v := range f {
-		if v != 0 {
-			if sum[i] += int64(v); len(s.nonzero) <= sparseLimit {
-				s.nonzero = append(s.nonzero, i)
-			}
-		}
-	}
-	if len(s.nonzero) <= sparseLimit {
-		for k, i := range s.nonzero {
-			row, v := kernel.TriangleRow(s.moment, s.size, i), int64(f[i])
-			for _, j := range s.nonzero[k:] {
-				row[j-i] += v * int64(f[j])
-			}
-		}
-		return
-	}
+	kernel.AddTo(c.sum, f)
 	if s.pending == nil {
 		s.pending = kernel.NewGramBuffer(s.size)
 	}

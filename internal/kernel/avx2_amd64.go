@@ -24,6 +24,9 @@ func cosSinAVX2(cos *int16, sin *int16, phases *int32, blocks int)
 func widenAVX2(dst *int64, src *int32, blocks int)
 
 //go:noescape
+func widenShortAVX2(dst *int64, src *int16, blocks int)
+
+//go:noescape
 func addScaledAVX2(dst *float32, src *float32, blocks int, scale float32)
 
 //go:noescape
@@ -35,13 +38,39 @@ func dotAVX2(sums *int32, x *int16, y *int16, blocks int)
 //go:noescape
 func squaredDistancesAVX2(dst *int32, x *int16, panels *uint32, steps int, count int)
 
-// firstBelowAVX2 searches the first n values, n being a multiple of 8, and returns n if it finds none.
+//go:noescape
+func kthLaneMinimumAVX2(values *int32, blocks int, k int32) int32
+
+//go:noescape
+func maskBelowAVX2(masks *uint16, values *int32, blocks int, bound int32)
+
+//go:noescape
+func logResidualsAVX2(x *int16, y *int16, mean *int16, blocks int, width int32, share int32) int32
+
+//go:noescape
+func logCostsAVX2(costs *uint16, blocks int, offset int32) int32
+
+// matchPatchesAVX2 takes y two rows above and two pixels left of x, and its stride in bytes.
 //
 //go:noescape
-func firstBelowAVX2(values *int32, n int, bound int32) int
+func matchPatchesAVX2(best *uint16, overall *uint16, x *byte, y *byte, origins *int32, runs int, stride int)
 
 //go:noescape
-func pairDifferencesAVX2(dst *uint16, x *byte, y *byte, blocks int)
+func scaleAVX2(values *float32, blocks int, factor float32)
 
 //go:noescape
-func lowerToBoxSumsAVX2(best *uint16, costs *uint16, stride int, blocks int)
+func addSignedAVX2(dst *int32, src *int16, signs *int16, blocks int)
+
+//go:noescape
+func maskNonzeroAVX2(masks *uint16, values *int16, blocks int)
+
+//go:noescape
+func interleaveAVX2(dst *uint32, low *int16, high *int16, blocks int)
+
+//go:noescape
+func rootsAVX2(dst *int16, squares *float32, blocks int, gain float32)
+
+// transposeAVX2 takes its strides in bytes.
+//
+//go:noescape
+func transposeAVX2(dst *uint32, dstRow int, src *uint32, srcRow int, squares int)

@@ -487,6 +487,33 @@ loop6:
 	VZEROUPPER
 	RET
 
+// func widenShortAVX2(dst *int64, src *int16, blocks int)
+// Requires: AVX, AVX2
+TEXT ·widenShortAVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ blocks+16(FP), DX
+
+loop7:
+	VPMOVSXWQ (CX), Y0
+	VPADDQ    (AX), Y0, Y0
+	VMOVDQU   Y0, (AX)
+	VPMOVSXWQ 8(CX), Y0
+	VPADDQ    32(AX), Y0, Y0
+	VMOVDQU   Y0, 32(AX)
+	VPMOVSXWQ 16(CX), Y0
+	VPADDQ    64(AX), Y0, Y0
+	VMOVDQU   Y0, 64(AX)
+	VPMOVSXWQ 24(CX), Y0
+	VPADDQ    96(AX), Y0, Y0
+	VMOVDQU   Y0, 96(AX)
+	ADDQ      $0x00000020, CX
+	ADDQ      $0x00000080, AX
+	DECQ      DX
+	JNZ       loop7
+	VZEROUPPER
+	RET
+
 // func addScaledAVX2(dst *float32, src *float32, blocks int, scale float32)
 // Requires: AVX, FMA3
 TEXT ·addScaledAVX2(SB), NOSPLIT, $0-28
@@ -495,7 +522,7 @@ TEXT ·addScaledAVX2(SB), NOSPLIT, $0-28
 	VBROADCASTSS scale+24(FP), Y0
 	MOVQ         blocks+16(FP), DX
 
-loop7:
+loop8:
 	VMOVUPS     (AX), Y1
 	VFMADD231PS (CX), Y0, Y1
 	VMOVUPS     Y1, (AX)
@@ -505,7 +532,7 @@ loop7:
 	ADDQ        $0x00000040, CX
 	ADDQ        $0x00000040, AX
 	DECQ        DX
-	JNZ         loop7
+	JNZ         loop8
 	VZEROUPPER
 	RET
 
@@ -517,7 +544,7 @@ TEXT ·leakAVX2(SB), NOSPLIT, $0-28
 	VBROADCASTSS slope+24(FP), Y0
 	MOVQ         blocks+16(FP), DX
 
-loop8:
+loop9:
 	VMOVUPS   (AX), Y1
 	VMOVUPS   (CX), Y3
 	VMULPS    Y0, Y1, Y2
@@ -531,7 +558,7 @@ loop8:
 	ADDQ      $0x00000040, AX
 	ADDQ      $0x00000040, CX
 	DECQ      DX
-	JNZ       loop8
+	JNZ       loop9
 	VZEROUPPER
 	RET
 
@@ -543,14 +570,14 @@ TEXT ·dotAVX2(SB), NOSPLIT, $0-32
 	VPXOR Y0, Y0, Y0
 	MOVQ  blocks+24(FP), DX
 
-loop9:
+loop10:
 	VMOVDQU  (AX), Y1
 	VPMADDWD (CX), Y1, Y1
 	VPADDD   Y1, Y0, Y0
 	ADDQ     $0x00000020, AX
 	ADDQ     $0x00000020, CX
 	DECQ     DX
-	JNZ      loop9
+	JNZ      loop10
 	MOVQ     sums+0(FP), AX
 	VMOVDQU  Y0, (AX)
 	VZEROUPPER
@@ -563,13 +590,13 @@ TEXT ·squaredDistancesAVX2(SB), NOSPLIT, $0-40
 	MOVQ panels+16(FP), CX
 	MOVQ count+32(FP), DX
 
-loop10:
+loop11:
 	MOVQ  x+8(FP), BX
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	MOVQ  steps+24(FP), SI
 
-loop11:
+loop12:
 	VPBROADCASTD (BX), Y2
 	VPSUBW       (CX), Y2, Y3
 	VPMADDWD     Y3, Y3, Y3
@@ -580,85 +607,563 @@ loop11:
 	ADDQ         $0x00000004, BX
 	ADDQ         $0x00000040, CX
 	DECQ         SI
-	JNZ          loop11
+	JNZ          loop12
 	VMOVDQU      Y0, (AX)
 	VMOVDQU      Y1, 32(AX)
 	ADDQ         $0x00000040, AX
 	DECQ         DX
-	JNZ          loop10
+	JNZ          loop11
 	VZEROUPPER
 	RET
 
-// func firstBelowAVX2(values *int32, n int, bound int32) int
+// func kthLaneMinimumAVX2(values *int32, blocks int, k int32) int32
 // Requires: AVX, AVX2
-TEXT ·firstBelowAVX2(SB), NOSPLIT, $0-32
+TEXT ·kthLaneMinimumAVX2(SB), NOSPLIT, $64-28
 	MOVQ         values+0(FP), AX
-	MOVQ         n+8(FP), CX
-	VBROADCASTSS bound+16(FP), Y0
-	XORQ         DX, DX
-
-search:
-	VPCMPGTD  (AX)(DX*4), Y0, Y1
-	VMOVMSKPS Y1, BX
-	BSFL      BX, BX
-	JNZ       found
-	ADDQ      $0x08, DX
-	CMPQ      DX, CX
-	JLT       search
-	XORQ      BX, BX
-
-found:
-	ADDQ BX, DX
-	MOVQ DX, ret+24(FP)
-	VZEROUPPER
-	RET
-
-// func pairDifferencesAVX2(dst *uint16, x *byte, y *byte, blocks int)
-// Requires: AVX, AVX2
-TEXT ·pairDifferencesAVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ x+8(FP), CX
-	MOVQ y+16(FP), DX
-	MOVQ blocks+24(FP), BX
-
-loop12:
-	VMOVDQU    (CX), Y0
-	VPSUBB     (DX), Y0, Y0
-	VPABSB     Y0, Y0
-	VPMADDUBSW Y0, Y0, Y0
-	VMOVDQU    Y0, (AX)
-	ADDQ       $0x00000020, AX
-	ADDQ       $0x00000020, CX
-	ADDQ       $0x00000020, DX
-	DECQ       BX
-	JNZ        loop12
-	VZEROUPPER
-	RET
-
-// func lowerToBoxSumsAVX2(best *uint16, costs *uint16, stride int, blocks int)
-// Requires: AVX, AVX2
-TEXT ·lowerToBoxSumsAVX2(SB), NOSPLIT, $0-32
-	MOVQ best+0(FP), AX
-	MOVQ costs+8(FP), CX
-	MOVQ stride+16(FP), DX
-	MOVQ blocks+24(FP), BX
+	MOVL         $0x7fffffff, CX
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	MOVL         $0x7fffffff, CX
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	MOVQ         blocks+8(FP), CX
 
 loop13:
-	VPXOR    Y0, Y0, Y0
-	VPADDUSW (CX), Y0, Y0
-	VPADDUSW (CX)(DX*2), Y0, Y0
-	VPADDUSW (CX)(DX*4), Y0, Y0
-	VPADDUSW 2(CX), Y0, Y0
-	VPADDUSW 2(CX)(DX*2), Y0, Y0
-	VPADDUSW 2(CX)(DX*4), Y0, Y0
-	VPADDUSW 4(CX), Y0, Y0
-	VPADDUSW 4(CX)(DX*2), Y0, Y0
-	VPADDUSW 4(CX)(DX*4), Y0, Y0
-	VPMINUW  (AX), Y0, Y0
-	VMOVDQU  Y0, (AX)
-	ADDQ     $0x00000020, AX
-	ADDQ     $0x00000020, CX
-	DECQ     BX
-	JNZ      loop13
+	VPMINSD      (AX), Y0, Y0
+	VPMINSD      32(AX), Y1, Y1
+	ADDQ         $0x00000040, AX
+	DECQ         CX
+	JNZ          loop13
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VMOVDQU      Y0, (SP)
+	VMOVDQU      Y1, 32(SP)
+	VPBROADCASTD (SP), Y4
+	VPCMPGTD     Y4, Y0, Y5
+	VPSUBD       Y5, Y2, Y2
+	VPCMPGTD     Y4, Y1, Y5
+	VPSUBD       Y5, Y3, Y3
+	VPBROADCASTD 4(SP), Y4
+	VPCMPGTD     Y4, Y0, Y5
+	VPSUBD       Y5, Y2, Y2
+	VPCMPGTD     Y4, Y1, Y5
+	VPSUBD       Y5, Y3, Y3
+	VPBROADCASTD 8(SP), Y4
+	VPCMPGTD     Y4, Y0, Y5
+	VPSUBD       Y5, Y2, Y2
+	VPCMPGTD     Y4, Y1, Y5
+	VPSUBD       Y5, Y3, Y3
+	VPBROADCASTD 12(SP), Y4
+	VPCMPGTD     Y4, Y0, Y5
+	VPSUBD       Y5, Y2, Y2
+	VPCMPGTD     Y4, Y1, Y5
+	VPSUBD       Y5, Y3, Y3
+	VPBROADCASTD 16(SP), Y4
+	VPCMPGTD     Y4, Y0, Y5
+	VPSUBD       Y5, Y2, Y2
+	VPCMPGTD     Y4, Y1, Y5
+	VPSUBD       Y5, Y3, Y3
+	VPBROADCASTD 20(SP), Y4
+	VPCMPGTD     Y4, Y0, Y5
+	VPSUBD       Y5, Y2, Y2
+	VPCMPGTD     Y4, Y1, Y5
+	VPSUBD       Y5, Y3, Y3
+	VPBROADCASTD 24(SP), Y4
+	VPCMPGTD     Y4, Y0, Y5
+	VPSUBD       Y5, Y2, Y2
+	VPCMPGTD     Y4, Y1, Y5
+	VPSUBD       Y5, Y3, Y3
+	VPBROADCASTD 28(SP), Y4
+	VPCMPGTD     Y4, Y0, Y5
+	VPSUBD       Y5, Y2, Y2
+	VPCMPGTD     Y4, Y1, Y5
+	VPSUBD       Y5, Y3, Y3
+	VPBROADCASTD 32(SP), Y4
+	VPCMPGTD     Y4, Y0, Y5
+	VPSUBD       Y5, Y2, Y2
+	VPCMPGTD     Y4, Y1, Y5
+	VPSUBD       Y5, Y3, Y3
+	VPBROADCASTD 36(SP), Y4
+	VPCMPGTD     Y4, Y0, Y5
+	VPSUBD       Y5, Y2, Y2
+	VPCMPGTD     Y4, Y1, Y5
+	VPSUBD       Y5, Y3, Y3
+	VPBROADCASTD 40(SP), Y4
+	VPCMPGTD     Y4, Y0, Y5
+	VPSUBD       Y5, Y2, Y2
+	VPCMPGTD     Y4, Y1, Y5
+	VPSUBD       Y5, Y3, Y3
+	VPBROADCASTD 44(SP), Y4
+	VPCMPGTD     Y4, Y0, Y5
+	VPSUBD       Y5, Y2, Y2
+	VPCMPGTD     Y4, Y1, Y5
+	VPSUBD       Y5, Y3, Y3
+	VPBROADCASTD 48(SP), Y4
+	VPCMPGTD     Y4, Y0, Y5
+	VPSUBD       Y5, Y2, Y2
+	VPCMPGTD     Y4, Y1, Y5
+	VPSUBD       Y5, Y3, Y3
+	VPBROADCASTD 52(SP), Y4
+	VPCMPGTD     Y4, Y0, Y5
+	VPSUBD       Y5, Y2, Y2
+	VPCMPGTD     Y4, Y1, Y5
+	VPSUBD       Y5, Y3, Y3
+	VPBROADCASTD 56(SP), Y4
+	VPCMPGTD     Y4, Y0, Y5
+	VPSUBD       Y5, Y2, Y2
+	VPCMPGTD     Y4, Y1, Y5
+	VPSUBD       Y5, Y3, Y3
+	VPBROADCASTD 60(SP), Y4
+	VPCMPGTD     Y4, Y0, Y5
+	VPSUBD       Y5, Y2, Y2
+	VPCMPGTD     Y4, Y1, Y5
+	VPSUBD       Y5, Y3, Y3
+	VBROADCASTSS k+16(FP), Y4
+	MOVL         $0x80000000, AX
+	VMOVD        AX, X5
+	VPBROADCASTD X5, Y5
+	VPCMPGTD     Y2, Y4, Y2
+	VPBLENDVB    Y2, Y0, Y5, Y0
+	VPCMPGTD     Y3, Y4, Y3
+	VPBLENDVB    Y3, Y1, Y5, Y1
+	VPMAXSD      Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPMAXSD      X1, X0, X0
+	VPSHUFD      $0x4e, X0, X1
+	VPMAXSD      X1, X0, X0
+	VPSHUFD      $0xb1, X0, X1
+	VPMAXSD      X1, X0, X0
+	VMOVD        X0, AX
+	MOVL         AX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func maskBelowAVX2(masks *uint16, values *int32, blocks int, bound int32)
+// Requires: AVX, AVX2
+TEXT ·maskBelowAVX2(SB), NOSPLIT, $0-28
+	MOVQ         masks+0(FP), AX
+	MOVQ         values+8(FP), CX
+	VBROADCASTSS bound+24(FP), Y0
+	MOVQ         blocks+16(FP), DX
+
+loop14:
+	VPCMPGTD  (CX), Y0, Y1
+	VMOVMSKPS Y1, BX
+	MOVB      BL, (AX)
+	VPCMPGTD  32(CX), Y0, Y1
+	VMOVMSKPS Y1, BX
+	MOVB      BL, 1(AX)
+	ADDQ      $0x00000040, CX
+	ADDQ      $0x00000002, AX
+	DECQ      DX
+	JNZ       loop14
+	VZEROUPPER
+	RET
+
+// func logResidualsAVX2(x *int16, y *int16, mean *int16, blocks int, width int32, share int32) int32
+// Requires: AVX, AVX2
+TEXT ·logResidualsAVX2(SB), NOSPLIT, $0-44
+	MOVQ         x+0(FP), AX
+	MOVQ         y+8(FP), CX
+	MOVQ         mean+16(FP), DX
+	VPXOR        Y0, Y0, Y0
+	VBROADCASTSS width+32(FP), Y1
+	VBROADCASTSS share+36(FP), Y2
+	VPBROADCASTW X1, Y1
+	VPBROADCASTW X2, Y2
+	MOVQ         blocks+24(FP), BX
+
+loop15:
+	VMOVDQU      (CX), Y4
+	VPSUBW       (AX), Y4, Y3
+	VPMULHRSW    Y2, Y4, Y4
+	VPADDW       (DX), Y4, Y4
+	VMOVDQU      Y4, (DX)
+	VPUNPCKLWD   Y1, Y3, Y4
+	VPMADDWD     Y4, Y4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VPSRLD       $0x0f, Y4, Y4
+	VPADDD       Y4, Y0, Y0
+	VPUNPCKHWD   Y1, Y3, Y4
+	VPMADDWD     Y4, Y4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VPSRLD       $0x0f, Y4, Y4
+	VPADDD       Y4, Y0, Y0
+	ADDQ         $0x00000020, AX
+	ADDQ         $0x00000020, CX
+	ADDQ         $0x00000020, DX
+	DECQ         BX
+	JNZ          loop15
+	VEXTRACTI128 $0x01, Y0, X1
+	VPADDD       X1, X0, X0
+	VPSHUFD      $0x4e, X0, X1
+	VPADDD       X1, X0, X0
+	VPSHUFD      $0xb1, X0, X1
+	VPADDD       X1, X0, X0
+	VMOVD        X0, AX
+	MOVL         AX, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func logCostsAVX2(costs *uint16, blocks int, offset int32) int32
+// Requires: AVX, AVX2
+TEXT ·logCostsAVX2(SB), NOSPLIT, $0-28
+	MOVQ         costs+0(FP), AX
+	VBROADCASTSS offset+16(FP), Y0
+	VPXOR        Y1, Y1, Y1
+	MOVQ         blocks+8(FP), CX
+
+loop16:
+	VPMOVZXWD    (AX), Y2
+	VPADDD       Y0, Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VPSRLD       $0x0f, Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VPMOVZXWD    16(AX), Y2
+	VPADDD       Y0, Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VPSRLD       $0x0f, Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         $0x00000020, AX
+	DECQ         CX
+	JNZ          loop16
+	VEXTRACTI128 $0x01, Y1, X0
+	VPADDD       X0, X1, X1
+	VPSHUFD      $0x4e, X1, X0
+	VPADDD       X0, X1, X1
+	VPSHUFD      $0xb1, X1, X0
+	VPADDD       X0, X1, X1
+	VMOVD        X1, AX
+	MOVL         AX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func matchPatchesAVX2(best *uint16, overall *uint16, x *byte, y *byte, origins *int32, runs int, stride int)
+// Requires: AVX, AVX2
+TEXT ·matchPatchesAVX2(SB), NOSPLIT, $0-56
+	MOVQ best+0(FP), AX
+	MOVQ overall+8(FP), CX
+	MOVQ origins+32(FP), DX
+	MOVQ stride+48(FP), BX
+	MOVQ runs+40(FP), SI
+
+loop17:
+	MOVQ         x+16(FP), R8
+	MOVQ         y+24(FP), R9
+	MOVL         $0xffffffff, DI
+	VMOVD        DI, X0
+	VPBROADCASTD X0, Y0
+	MOVLQSX      (DX), DI
+	LEAQ         (R8)(DI*2), R8
+	LEAQ         (R9)(DI*2), R9
+	VMOVDQU      (R8), Y1
+	VMOVDQU      (R8)(BX*1), Y2
+	VMOVDQU      (R8)(BX*2), Y3
+	MOVQ         $0x00000005, DI
+
+loop18:
+	VPSUBB       (R9), Y1, Y5
+	VPABSB       Y5, Y5
+	VPMADDUBSW   Y5, Y5, Y4
+	VPSUBB       (R9)(BX*1), Y2, Y5
+	VPABSB       Y5, Y5
+	VPMADDUBSW   Y5, Y5, Y5
+	VPADDUSW     Y5, Y4, Y4
+	VPSUBB       (R9)(BX*2), Y3, Y5
+	VPABSB       Y5, Y5
+	VPMADDUBSW   Y5, Y5, Y5
+	VPADDUSW     Y5, Y4, Y4
+	VEXTRACTI128 $0x01, Y4, X6
+	VPALIGNR     $0x02, Y4, Y6, Y5
+	VPALIGNR     $0x04, Y4, Y6, Y6
+	VPADDUSW     Y5, Y4, Y4
+	VPADDUSW     Y6, Y4, Y4
+	VPMINUW      Y4, Y0, Y0
+	VPSUBB       2(R9), Y1, Y5
+	VPABSB       Y5, Y5
+	VPMADDUBSW   Y5, Y5, Y4
+	VPSUBB       2(R9)(BX*1), Y2, Y5
+	VPABSB       Y5, Y5
+	VPMADDUBSW   Y5, Y5, Y5
+	VPADDUSW     Y5, Y4, Y4
+	VPSUBB       2(R9)(BX*2), Y3, Y5
+	VPABSB       Y5, Y5
+	VPMADDUBSW   Y5, Y5, Y5
+	VPADDUSW     Y5, Y4, Y4
+	VEXTRACTI128 $0x01, Y4, X7
+	VPALIGNR     $0x02, Y4, Y7, Y5
+	VPALIGNR     $0x04, Y4, Y7, Y7
+	VPADDUSW     Y5, Y4, Y4
+	VPADDUSW     Y7, Y4, Y4
+	VPMINUW      Y4, Y0, Y0
+	VPSUBB       4(R9), Y1, Y5
+	VPABSB       Y5, Y5
+	VPMADDUBSW   Y5, Y5, Y4
+	VPSUBB       4(R9)(BX*1), Y2, Y5
+	VPABSB       Y5, Y5
+	VPMADDUBSW   Y5, Y5, Y5
+	VPADDUSW     Y5, Y4, Y4
+	VPSUBB       4(R9)(BX*2), Y3, Y5
+	VPABSB       Y5, Y5
+	VPMADDUBSW   Y5, Y5, Y5
+	VPADDUSW     Y5, Y4, Y4
+	VEXTRACTI128 $0x01, Y4, X8
+	VPALIGNR     $0x02, Y4, Y8, Y5
+	VPALIGNR     $0x04, Y4, Y8, Y8
+	VPADDUSW     Y5, Y4, Y4
+	VPADDUSW     Y8, Y4, Y4
+	VPMINUW      Y4, Y0, Y0
+	VPSUBB       6(R9), Y1, Y5
+	VPABSB       Y5, Y5
+	VPMADDUBSW   Y5, Y5, Y4
+	VPSUBB       6(R9)(BX*1), Y2, Y5
+	VPABSB       Y5, Y5
+	VPMADDUBSW   Y5, Y5, Y5
+	VPADDUSW     Y5, Y4, Y4
+	VPSUBB       6(R9)(BX*2), Y3, Y5
+	VPABSB       Y5, Y5
+	VPMADDUBSW   Y5, Y5, Y5
+	VPADDUSW     Y5, Y4, Y4
+	VEXTRACTI128 $0x01, Y4, X9
+	VPALIGNR     $0x02, Y4, Y9, Y5
+	VPALIGNR     $0x04, Y4, Y9, Y9
+	VPADDUSW     Y5, Y4, Y4
+	VPADDUSW     Y9, Y4, Y4
+	VPMINUW      Y4, Y0, Y0
+	VPSUBB       8(R9), Y1, Y5
+	VPABSB       Y5, Y5
+	VPMADDUBSW   Y5, Y5, Y4
+	VPSUBB       8(R9)(BX*1), Y2, Y5
+	VPABSB       Y5, Y5
+	VPMADDUBSW   Y5, Y5, Y5
+	VPADDUSW     Y5, Y4, Y4
+	VPSUBB       8(R9)(BX*2), Y3, Y5
+	VPABSB       Y5, Y5
+	VPMADDUBSW   Y5, Y5, Y5
+	VPADDUSW     Y5, Y4, Y4
+	VEXTRACTI128 $0x01, Y4, X10
+	VPALIGNR     $0x02, Y4, Y10, Y5
+	VPALIGNR     $0x04, Y4, Y10, Y10
+	VPADDUSW     Y5, Y4, Y4
+	VPADDUSW     Y10, Y4, Y4
+	VPMINUW      Y4, Y0, Y0
+	ADDQ         BX, R9
+	DECQ         DI
+	JNZ          loop18
+	VPXOR        Y1, Y1, Y1
+	VPBLENDD     $0x80, Y1, Y0, Y0
+	VMOVDQU      Y0, (AX)
+	VPMINUW      (CX), Y0, Y0
+	VMOVDQU      Y0, (CX)
+	ADDQ         $0x00000020, AX
+	ADDQ         $0x00000020, CX
+	ADDQ         $0x00000004, DX
+	DECQ         SI
+	JNZ          loop17
+	VZEROUPPER
+	RET
+
+// func scaleAVX2(values *float32, blocks int, factor float32)
+// Requires: AVX
+TEXT ·scaleAVX2(SB), NOSPLIT, $0-20
+	MOVQ         values+0(FP), AX
+	VBROADCASTSS factor+16(FP), Y0
+	MOVQ         blocks+8(FP), CX
+
+loop19:
+	VMULPS  (AX), Y0, Y1
+	VMOVUPS Y1, (AX)
+	VMULPS  32(AX), Y0, Y1
+	VMOVUPS Y1, 32(AX)
+	ADDQ    $0x00000040, AX
+	DECQ    CX
+	JNZ     loop19
+	VZEROUPPER
+	RET
+
+// func addSignedAVX2(dst *int32, src *int16, signs *int16, blocks int)
+// Requires: AVX, AVX2
+TEXT ·addSignedAVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ signs+16(FP), DX
+	MOVQ blocks+24(FP), BX
+
+loop20:
+	VMOVDQU   (CX), X0
+	VPSIGNW   (DX), X0, X0
+	VPMOVSXWD X0, Y0
+	VPADDD    (AX), Y0, Y0
+	VMOVDQU   Y0, (AX)
+	VMOVDQU   16(CX), X0
+	VPSIGNW   16(DX), X0, X0
+	VPMOVSXWD X0, Y0
+	VPADDD    32(AX), Y0, Y0
+	VMOVDQU   Y0, 32(AX)
+	ADDQ      $0x00000020, CX
+	ADDQ      $0x00000020, DX
+	ADDQ      $0x00000040, AX
+	DECQ      BX
+	JNZ       loop20
+	VZEROUPPER
+	RET
+
+// func maskNonzeroAVX2(masks *uint16, values *int16, blocks int)
+// Requires: AVX, AVX2
+TEXT ·maskNonzeroAVX2(SB), NOSPLIT, $0-24
+	MOVQ  masks+0(FP), AX
+	MOVQ  values+8(FP), CX
+	VPXOR Y0, Y0, Y0
+	MOVQ  blocks+16(FP), DX
+
+loop21:
+	VMOVDQU   (CX), X1
+	VPACKSSWB 16(CX), X1, X1
+	VPCMPEQB  X0, X1, X1
+	VPMOVMSKB X1, BX
+	NOTL      BX
+	MOVW      BX, (AX)
+	ADDQ      $0x00000020, CX
+	ADDQ      $0x00000002, AX
+	DECQ      DX
+	JNZ       loop21
+	VZEROUPPER
+	RET
+
+// func interleaveAVX2(dst *uint32, low *int16, high *int16, blocks int)
+// Requires: AVX, AVX2
+TEXT ·interleaveAVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ low+8(FP), CX
+	MOVQ high+16(FP), DX
+	MOVQ blocks+24(FP), BX
+
+loop22:
+	VPMOVZXWD (CX), Y0
+	VPMOVZXWD (DX), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VPOR      Y0, Y1, Y0
+	VMOVDQU   Y0, (AX)
+	VPMOVZXWD 16(CX), Y0
+	VPMOVZXWD 16(DX), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VPOR      Y0, Y1, Y0
+	VMOVDQU   Y0, 32(AX)
+	ADDQ      $0x00000020, CX
+	ADDQ      $0x00000020, DX
+	ADDQ      $0x00000040, AX
+	DECQ      BX
+	JNZ       loop22
+	VZEROUPPER
+	RET
+
+// func rootsAVX2(dst *int16, squares *float32, blocks int, gain float32)
+// Requires: AVX, AVX2
+TEXT ·rootsAVX2(SB), NOSPLIT, $0-28
+	MOVQ         dst+0(FP), AX
+	MOVQ         squares+8(FP), CX
+	VBROADCASTSS gain+24(FP), Y0
+	VPXOR        Y1, Y1, Y1
+	MOVL         $0x3f000000, DX
+	VMOVD        DX, X2
+	VPBROADCASTD X2, Y2
+	MOVL         $0x03ff03ff, DX
+	VMOVD        DX, X3
+	VPBROADCASTD X3, Y3
+	MOVQ         blocks+16(FP), DX
+
+loop23:
+	VMULPS     (CX), Y0, Y4
+	VMAXPS     Y1, Y4, Y4
+	VSQRTPS    Y4, Y4
+	VADDPS     Y2, Y4, Y4
+	VCVTTPS2DQ Y4, Y4
+	VMULPS     32(CX), Y0, Y5
+	VMAXPS     Y1, Y5, Y5
+	VSQRTPS    Y5, Y5
+	VADDPS     Y2, Y5, Y5
+	VCVTTPS2DQ Y5, Y5
+	VPACKSSDW  Y5, Y4, Y4
+	VPERMQ     $0xd8, Y4, Y4
+	VPMINSW    Y3, Y4, Y4
+	VMOVDQU    Y4, (AX)
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000020, AX
+	DECQ       DX
+	JNZ        loop23
+	VZEROUPPER
+	RET
+
+// func transposeAVX2(dst *uint32, dstRow int, src *uint32, srcRow int, squares int)
+// Requires: AVX, AVX2
+TEXT ·transposeAVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ dstRow+8(FP), CX
+	MOVQ src+16(FP), DX
+	MOVQ srcRow+24(FP), BX
+	MOVQ squares+32(FP), SI
+
+loop24:
+	MOVQ        DX, DI
+	VMOVDQU     (DI), X0
+	VINSERTI128 $0x01, (DI)(BX*4), Y0, Y0
+	ADDQ        BX, DI
+	VMOVDQU     (DI), X1
+	VINSERTI128 $0x01, (DI)(BX*4), Y1, Y1
+	ADDQ        BX, DI
+	VMOVDQU     (DI), X2
+	VINSERTI128 $0x01, (DI)(BX*4), Y2, Y2
+	ADDQ        BX, DI
+	VMOVDQU     (DI), X3
+	VINSERTI128 $0x01, (DI)(BX*4), Y3, Y3
+	ADDQ        BX, DI
+	VPUNPCKLDQ  Y1, Y0, Y4
+	VPUNPCKLDQ  Y3, Y2, Y5
+	VPUNPCKLQDQ Y5, Y4, Y6
+	VMOVDQU     Y6, (AX)
+	ADDQ        CX, AX
+	VPUNPCKHQDQ Y5, Y4, Y6
+	VMOVDQU     Y6, (AX)
+	ADDQ        CX, AX
+	VPUNPCKHDQ  Y1, Y0, Y4
+	VPUNPCKHDQ  Y3, Y2, Y5
+	VPUNPCKLQDQ Y5, Y4, Y6
+	VMOVDQU     Y6, (AX)
+	ADDQ        CX, AX
+	VPUNPCKHQDQ Y5, Y4, Y6
+	VMOVDQU     Y6, (AX)
+	ADDQ        CX, AX
+	MOVQ        DX, DI
+	VMOVDQU     16(DI), X7
+	VINSERTI128 $0x01, 16(DI)(BX*4), Y7, Y7
+	ADDQ        BX, DI
+	VMOVDQU     16(DI), X8
+	VINSERTI128 $0x01, 16(DI)(BX*4), Y8, Y8
+	ADDQ        BX, DI
+	VMOVDQU     16(DI), X9
+	VINSERTI128 $0x01, 16(DI)(BX*4), Y9, Y9
+	ADDQ        BX, DI
+	VMOVDQU     16(DI), X10
+	VINSERTI128 $0x01, 16(DI)(BX*4), Y10, Y10
+	ADDQ        BX, DI
+	VPUNPCKLDQ  Y8, Y7, Y4
+	VPUNPCKLDQ  Y10, Y9, Y5
+	VPUNPCKLQDQ Y5, Y4, Y6
+	VMOVDQU     Y6, (AX)
+	ADDQ        CX, AX
+	VPUNPCKHQDQ Y5, Y4, Y6
+	VMOVDQU     Y6, (AX)
+	ADDQ        CX, AX
+	VPUNPCKHDQ  Y8, Y7, Y4
+	VPUNPCKHDQ  Y10, Y9, Y5
+	VPUNPCKLQDQ Y5, Y4, Y6
+	VMOVDQU     Y6, (AX)
+	ADDQ        CX, AX
+	VPUNPCKHQDQ Y5, Y4, Y6
+	VMOVDQU     Y6, (AX)
+	ADDQ        CX, AX
+	ADDQ        $0x00000020, DX
+	DECQ        SI
+	JNZ         loop24
 	VZEROUPPER
 	RET

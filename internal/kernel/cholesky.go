@@ -17,7 +17,7 @@ func half(n int) int {
 }
 
 // Cholesky overwrites the upper triangle of the symmetric a with U, where a = UᵀU, and reports whether a
-// is positive definite. What lies below the diagonal is scratch.
+// is positive definite. Below the diagonal it leaves Uᵀ.
 func Cholesky(a Matrix[float32]) (ok bool) {
 	n := a.Rows
 	require(n == a.Cols)
@@ -30,6 +30,7 @@ func Cholesky(a Matrix[float32]) (ok bool) {
 			Scale(row, float32(1/math.Sqrt(float64(row[0]))))
 			for j := 1; j < len(row); j++ {
 				AddScaled(a.Row(i + j)[i+j:], row[j:], -row[j])
+				a.Row(i + j)[i] = row[j]
 			}
 		}
 		return true
@@ -40,14 +41,16 @@ func Cholesky(a Matrix[float32]) (ok bool) {
 		return false
 	}
 	SolveLower(corner, side)
-	addProduct(rest, -1, side.T(), side, true)
+	below := a.Slice(h, n, 0, h)
+	transpose(wordsOf(below), wordsOf(side))
+	addProduct(rest, -1, below, side, true)
 	return Cholesky(rest)
 }
 
-// SolveLower overwrites b with U⁻ᵀb, U being the upper triangle of u.
-func SolveLower(u, b Matrix[float32]) { solve(u.T(), b, true) }
+// SolveLower overwrites b with U⁻ᵀb, where u is as Cholesky left it.
+func SolveLower(u, b Matrix[float32]) { solve(u, b, true) }
 
-// SolveUpper overwrites b with U⁻¹b, U being the upper triangle of u.
+// SolveUpper overwrites b with U⁻¹b.
 func SolveUpper(u, b Matrix[float32]) { solve(u, b, false) }
 
 func solve(t, b Matrix[float32], lower bool) {

@@ -15,12 +15,21 @@ type kernels struct {
 	leak             func(values, signs []float32, slope float32)
 	dot              func(x, y []int16) int64
 	squaredDistances func(dst []int32, x []int16, panels []uint32)
-	firstBelow       func(values []int32, bound int32) int
-	pairDifferences  func(dst []uint16, x, y []byte)
-	lowerToBoxSums   func(best, costs []uint16, stride int)
+	kthLaneMinimum   func(values []int32, k int32) int32
+	maskBelow        func(masks []uint16, values []int32, bound int32)
+	logResiduals     func(x, y, mean []int16, width, share int16) int32
+	logCosts         func(costs []uint16, offset int32) int32
+	matchPatches     func(best, overall []uint16, x, y []byte, origins []int32, stride int)
+	widenShort       func(dst []int64, src []int16)
+	scale            func(values []float32, factor float32)
+	addSigned        func(dst []int32, src, signs []int16)
+	maskNonzero      func(masks []uint16, values []int16)
+	interleave       func(dst []uint32, low, high []int16)
+	transpose        func(dst []uint32, dstRow int, src []uint32, srcRow, cols int) // of 8 rows; cols is a multiple of 8
+	roots            func(dst []int16, squares []float32, gain float32)
 }
 
 var active = portable
 
-// Path names the code path in use: "avx2" or "portable".
+// Path names the code path in use: "avx2", "neon" or "portable".
 func Path() string { return active.name }

@@ -42,9 +42,27 @@ var avx2 = kernels{
 	squaredDistances: func(dst []int32, x []int16, panels []uint32) {
 		squaredDistancesAVX2(&dst[0], &x[0], &panels[0], len(x)/2, len(dst)/Lanes)
 	},
-	firstBelow:      func(values []int32, bound int32) int { return firstBelowAVX2(&values[0], len(values), bound) },
-	pairDifferences: func(dst []uint16, x, y []byte) { pairDifferencesAVX2(&dst[0], &x[0], &y[0], len(dst)/Lanes) },
-	lowerToBoxSums: func(best, costs []uint16, stride int) {
-		lowerToBoxSumsAVX2(&best[0], &costs[0], stride, len(best)/Lanes)
+	kthLaneMinimum: func(values []int32, k int32) int32 { return kthLaneMinimumAVX2(&values[0], len(values)/Lanes, k) },
+	maskBelow: func(masks []uint16, values []int32, bound int32) {
+		maskBelowAVX2(&masks[0], &values[0], len(masks), bound)
+	},
+	logResiduals: func(x, y, mean []int16, width, share int16) int32 {
+		return logResidualsAVX2(&x[0], &y[0], &mean[0], len(x)/Lanes, int32(width), int32(share))
+	},
+	logCosts: func(costs []uint16, offset int32) int32 { return logCostsAVX2(&costs[0], len(costs)/Lanes, offset) },
+	matchPatches: func(best, overall []uint16, x, y []byte, origins []int32, stride int) {
+		corner := 2 * MatchReach * (stride + 1)
+		matchPatchesAVX2(&best[0], &overall[0], &x[corner], &y[0], &origins[0], len(origins), 2*stride)
+	},
+	widenShort:  func(dst []int64, src []int16) { widenShortAVX2(&dst[0], &src[0], len(src)/Lanes) },
+	scale:       func(values []float32, factor float32) { scaleAVX2(&values[0], len(values)/Lanes, factor) },
+	addSigned:   func(dst []int32, src, signs []int16) { addSignedAVX2(&dst[0], &src[0], &signs[0], len(src)/Lanes) },
+	maskNonzero: func(masks []uint16, values []int16) { maskNonzeroAVX2(&masks[0], &values[0], len(values)/Lanes) },
+	interleave:  func(dst []uint32, low, high []int16) { interleaveAVX2(&dst[0], &low[0], &high[0], len(dst)/Lanes) },
+	transpose: func(dst []uint32, dstRow int, src []uint32, srcRow, cols int) {
+		transposeAVX2(&dst[0], 4*dstRow, &src[0], 4*srcRow, cols/8)
+	},
+	roots: func(dst []int16, squares []float32, gain float32) {
+		rootsAVX2(&dst[0], &squares[0], len(dst)/Lanes, gain)
 	},
 }

@@ -130,13 +130,16 @@ func TestProjectIsExact(t *testing.T) {
 	})
 }
 
-func TestGramIsExactAtFullAmplitude(t *testing.T) {
+func TestGramIsExactForDenseAndSparseVectors(t *testing.T) {
 	onEachPath(t, func(t *testing.T, rng *rand.Rand) {
 		for _, n := range awkward {
 			f := randomInts(rng, GramRows+pick(rng), n)
 			got, want, buffer := make([]int64, n*(n+1)/2), make([]int64, n*(n+1)/2), NewGramBuffer(n)
 			for r := range f.Rows {
 				row, at := f.Row(r), 0
+				for j := 0; j < n && r > GramRows/2 && r%2 == 0 && n > 100; j++ {
+					row[j] *= int16(rng.IntN(20) / 19)
+				}
 				row[0] = -Amplitude
 				if buffer.Add(row) {
 					buffer.Flush(got)
@@ -228,24 +231,81 @@ func TestConvolvePoolMatchesItsTwinAndTheDefinition(t *testing.T) {
 	}
 }
 
-func TestLowerToMatchFindsPatchDistances(t *testing.T) {
+func TestMatchPatchesFindsTheNearestPatchWithinReach(t *testing.T) {
 	onEachPath(t, func(t *testing.T, rng *rand.Rand) {
-		for _, stride := range awkward[2:] {
-			best := slices.Repeat([]uint16{50000}, 3*Lanes)
-			n := MatchScratch(len(best), stride)
-			x, y := make([]byte, 2*n), make([]byte, 2*n)
+		for _, stride := range awkward[6:] {
+			origins := []int32{0, 3, int32(2 * stride)}
+			x, y := make([]byte, 2*(8*stride+20)), make([]byte, 2*(8*stride+20))
 			for i := range x {
 				x[i], y[i] = byte(rng.IntN(128)), byte(rng.IntN(128))
 			}
-			LowerToMatch(best, make([]uint16, n), x, y, stride)
+			best, overall := make([]uint16, 3*Lanes), slices.Repeat([]uint16{25000}, 3*Lanes)
+			MatchPatches(best, overall, x, y, origins, stride)
 			for i, got := range best {
-				want := 0
-				for k := range 18 {
-					at := 2*(i+k/6*stride) + k%6
-					want += (int(x[at]) - int(y[at])) * (int(x[at]) - int(y[at]))
+				want, corner := math.MaxUint16, int(origins[i/Lanes])+i%Lanes
+				for shift := 0; shift < 25 && i%Lanes < RunPatches; shift++ {
+					distance := 0
+					for k := range 18 {
+						d := int(x[2*(corner+(2+k/6)*stride+2)+k%6]) - int(y[2*(corner+(shift/5+k/6)*stride+shift%5)+k%6])
+						distance += d * d
+					}
+					want = min(want, distance)
 				}
-				if int(got) != min(want, 50000) {
-					t.Fatalf("stride %d, place %d: %d, want %d", stride, i, got, want)
+				if i%Lanes >= RunPatches {
+					want = 0
+				}
+				if int(got) != want || int(overall[i]) != min(want, 25000) {
+					t.Fatalf("stride %d, place %d: %d and %d, want %d", stride, i, got, overall[i], want)
+				}
+			}
+		}
+	})
+}
+
+func TestRoughLogarithmsLieJustUnderTheTrueOnes(t *testing.T) {
+	onEachPath(t, func(t *testing.T, rng *rand.Rand) {
+		for _, n := range append(awkward, 1<<17) {
+			m, mean, costs := randomInts(rng, 2, n), make([]int16, n), make([]uint16, RoundUp(min(n, 1000), Lanes))
+			var residuals, logCosts float64
+			for i, y := range m.Row(1) {
+				residuals += math.Log2(1 + math.Pow(float64(m.Row(0)[i]-y)/128, 2))
+			}
+			for i := range costs {
+				costs[i] = uint16(rng.Uint32())
+				logCosts += math.Log2(1 + float64(costs[i])/4096)
+			}
+			for _, lack := range []float64{
+				(residuals - LogResiduals(m.Row(0), m.Row(1), mean, 128, 1<<13)) / float64(n), (logCosts - LogCosts(costs, 4096)) / float64(len(costs)),
+			} {
+				if lack < 0 || lack > 0.091 {
+					t.Errorf("length %d: %v bits short", n, lack)
+				}
+			}
+			for i, y := range m.Row(1) {
+				if mean[i] != (y+2)>>2 {
+					t.Fatalf("a quarter of %d is %d", y, mean[i])
+				}
+			}
+		}
+	})
+}
+
+func TestElementwiseKernelsMatchTheirDefinitions(t *testing.T) {
+	onEachPath(t, func(t *testing.T, rng *rand.Rand) {
+		for _, n := range awkward {
+			ints, floats, signs := randomInts(rng, 1, n).Row(0), randomFloats(rng, 1, n).Row(0), make([]int16, n)
+			for i := range signs {
+				signs[i] = int16(2*rng.IntN(2) - 1)
+			}
+			scaled, signed, sums, roots := slices.Clone(floats), slices.Repeat([]int32{7}, n), slices.Repeat([]int64{7}, n), make([]int16, n)
+			Scale(scaled, 0.3)
+			AddSigned(signed, ints, signs)
+			AddTo(sums, ints)
+			Roots(roots, floats, 1<<19)
+			for i, v := range ints {
+				root := min(math.Sqrt(max(float64(floats[i])*(1<<19), 0)), Amplitude)
+				if scaled[i] != 0.3*floats[i] || signed[i] != int32(7+v*signs[i]) || sums[i] != int64(7+v) || math.Abs(float64(roots[i])-root) > 0.501 {
+					t.Fatalf("length %d, element %d: %v, %d, %d, %d", n, i, scaled[i], signed[i], sums[i], roots[i])
 				}
 			}
 		}

@@ -1,6 +1,10 @@
 package kernel
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/sketchd/sketchd/internal/parallel"
+)
 
 // The rows and columns that one step of a product covers.
 const (
@@ -101,4 +105,28 @@ func SumOfSquares(a Matrix[float32]) (sum float64) {
 		}
 	}
 	return sum
+}
+
+// transpose sets dst to srcᵀ. A product reads a left factor faster by rows than through a transposed view, of which
+// each step lies on another page.
+func transpose(dst, src words) {
+	const side = 8
+	require(dst.Rows == src.Cols && dst.Cols == src.Rows)
+	rows, cols := src.Rows&^(side-1), src.Cols&^(side-1)
+	parallel.Chunks(rows, 16*side, func(lo, hi int) {
+		for j := 0; j < cols; j += 8 * side {
+			for i := lo; i < hi; i += side {
+				active.transpose(dst.Data[j*dst.RowStride+i:], dst.RowStride, src.Data[i*src.RowStride+j:], src.RowStride, min(8*side, cols-j))
+			}
+		}
+	})
+	for i := range src.Rows {
+		first := 0
+		if i < rows {
+			first = cols
+		}
+		for j, v := range src.Row(i)[first:] {
+			dst.Data[(first+j)*dst.RowStride+i] = v
+		}
+	}
 }

@@ -8,14 +8,23 @@ var portable = kernels{
 	tileInt:          tileIntPortable,
 	convolvePool:     convolvePoolPortable,
 	cosSin:           cosSinPortable,
-	widen:            widenPortable,
+	widen:            widenPortable[int32],
 	addScaled:        addScaledPortable,
 	leak:             leakPortable,
 	dot:              dotPortable,
 	squaredDistances: squaredDistancesPortable,
-	firstBelow:       firstBelowPortable,
-	pairDifferences:  pairDifferencesPortable,
-	lowerToBoxSums:   lowerToBoxSumsPortable,
+	kthLaneMinimum:   kthLaneMinimumPortable,
+	maskBelow:        maskBelowPortable,
+	logResiduals:     logResidualsPortable,
+	logCosts:         logCostsPortable,
+	matchPatches:     matchPatchesPortable,
+	scale:            scalePortable,
+	addSigned:        addSignedPortable,
+	maskNonzero:      maskNonzeroPortable,
+	interleave:       interleavePortable,
+	transpose:        transposePortable,
+	roots:            rootsPortable,
+	widenShort:       widenPortable[int16],
 }
 
 func tileFloatPortable(cWords []uint32, cRow int, aWords []uint32, aRow, aStep int, panelWords []uint32) {
@@ -93,7 +102,7 @@ func wave(angle int16) int16 {
 	return int16(product(product(y, x), 2*Amplitude))
 }
 
-func widenPortable(dst []int64, src []int32) {
+func widenPortable[T int16 | int32](dst []int64, src []T) {
 	for i, v := range src {
 		dst[i] += int64(v)
 	}
@@ -113,48 +122,50 @@ func leakPortable(values, signs []float32, slope float32) {
 	}
 }
 
-func squaredDistancesPortable(dst []int32, x []int16, panelWords []uint32) {
-	panels := cast[int16](panelWords)
-	clear(dst)
-	for ; len(dst) > 0; dst = dst[Lanes:] {
-		for k := 0; k < len(x); k, panels = k+2, panels[2*Lanes:] {
-			pairs := (*[2 * Lanes]int16)(panels)
-			for j := range Lanes {
-				d0, d1 := int32(x[k]-pairs[2*j]), int32(x[k+1]-pairs[2*j+1])
-				dst[j] += d0*d0 + d1*d1
-			}
-		}
-	}
-}
-
-func firstBelowPortable(values []int32, bound int32) int {
-	for i, v := range values {
-		if v < bound {
-			return i
-		}
-	}
-	return len(values)
-}
-
-func pairDifferencesPortable(dst []uint16, x, y []byte) {
-	for i := range dst {
-		d0, d1 := int(x[2*i])-int(y[2*i]), int(x[2*i+1])-int(y[2*i+1])
-		dst[i] = uint16(d0*d0 + d1*d1)
-	}
-}
-
-func lowerToBoxSumsPortable(best, costs []uint16, stride int) {
-	column := func(i int) int { return int(costs[i]) + int(costs[i+stride]) + int(costs[i+2*stride]) }
-	left, middle := column(0), column(1)
-	for i := range best {
-		right := column(i + 2)
-		best[i], left, middle = uint16(min(int(best[i]), left+middle+right)), middle, right
-	}
-}
-
 func dotPortable(x, y []int16) (sum int64) {
 	for i, v := range x {
 		sum += int64(v) * int64(y[i])
 	}
 	return sum
+}
+
+func scalePortable(values []float32, factor float32) {
+	for i := range values {
+		values[i] *= factor
+	}
+}
+
+func addSignedPortable(dst []int32, src, signs []int16) {
+	for i, v := range src {
+		dst[i] += int32(v * signs[i])
+	}
+}
+
+func maskNonzeroPortable(masks []uint16, values []int16) {
+	clear(masks)
+	for i, v := range values {
+		masks[i/Lanes] |= min(uint16(v), 1) << (i % Lanes)
+	}
+}
+
+func interleavePortable(dst []uint32, low, high []int16) {
+	halves := cast[int16](dst)
+	for i := range dst {
+		halves[2*i], halves[2*i+1] = low[i], high[i]
+	}
+}
+
+func rootsPortable(dst []int16, squares []float32, gain float32) {
+	for i := range dst {
+		root := float32(math.Sqrt(float64(max(float32(squares[i]*gain), 0))))
+		dst[i] = int16(min(int32(root+0.5), Amplitude))
+	}
+}
+
+func transposePortable(dst []uint32, dstRow int, src []uint32, srcRow, cols int) {
+	for i := range 8 {
+		for j, v := range src[i*srcRow:][:cols] {
+			dst[j*dstRow+i] = v
+		}
+	}
 }

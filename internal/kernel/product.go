@@ -20,6 +20,9 @@ type panels struct {
 
 func (p *panels) panel(j int) []uint32 { return p.words[j*p.steps:][:Lanes*p.steps] }
 
+// from returns so many columns from j on, which is a multiple of Lanes.
+func (p *panels) from(j, cols int) panels { return panels{p.words[j*p.steps:], p.steps, cols} }
+
 // pack copies b into p.
 func (p *panels) pack(b words) {
 	p.steps, p.cols = b.Rows, b.Cols
@@ -72,7 +75,7 @@ func (w *workspace) strip(a words, i int) (data []uint32, row, step int) {
 }
 
 // multiply adds a·b to c.
-func (w *workspace) multiply(tile tileFunc, c, a words, b *panels) {
+func (w *workspace) multiply(tile tileFunc, c, a words, b panels) {
 	require(c.Rows == a.Rows && a.Cols == b.steps && c.Cols == b.cols && c.ColStride == 1)
 	for i := 0; i < c.Rows; i += TileRows {
 		left, row, step := w.strip(a, i)
@@ -121,7 +124,7 @@ func addProduct(c Matrix[float32], scale float32, a, b Matrix[float32], upper bo
 				if scale != 1 {
 					Scale(cast[float32](w.right.words), scale)
 				}
-				w.multiply(active.tileFloat, wordsOf(c.Slice(0, rows, j0, j1)), wordsOf(a.Slice(0, rows, k0, k1)), &w.right)
+				w.multiply(active.tileFloat, wordsOf(c.Slice(0, rows, j0, j1)), wordsOf(a.Slice(0, rows, k0, k1)), w.right)
 			}
 		}
 	})

@@ -37,11 +37,43 @@ func Leak(values, signs []float32, slope float32) {
 	leakPortable(values[bulk:], signs[bulk:], slope)
 }
 
-// Scale multiplies v by scale.
-func Scale(v []float32, scale float32) {
-	for i := range v {
-		v[i] *= scale
+// Scale multiplies the values by a factor.
+func Scale(values []float32, factor float32) {
+	bulk := len(values) &^ (Lanes - 1)
+	if bulk > 0 {
+		active.scale(values[:bulk], factor)
 	}
+	scalePortable(values[bulk:], factor)
+}
+
+// AddSigned adds src to dst, each element times its sign, which is 1 or −1.
+func AddSigned(dst []int32, src, signs []int16) {
+	require(len(dst) >= len(src) && len(signs) >= len(src))
+	bulk := len(src) &^ (Lanes - 1)
+	if bulk > 0 {
+		active.addSigned(dst, src[:bulk], signs)
+	}
+	addSignedPortable(dst[bulk:], src[bulk:], signs[bulk:])
+}
+
+// Roots sets dst to the square roots of gain·squares, rounded, from 0 to Amplitude.
+func Roots(dst []int16, squares []float32, gain float32) {
+	require(len(dst) == len(squares))
+	bulk := len(dst) &^ (Lanes - 1)
+	if bulk > 0 {
+		active.roots(dst[:bulk], squares, gain)
+	}
+	rootsPortable(dst[bulk:], squares[bulk:], gain)
+}
+
+// AddTo adds src to dst.
+func AddTo(dst []int64, src []int16) {
+	require(len(dst) == len(src))
+	bulk := len(src) &^ (Lanes - 1)
+	if bulk > 0 {
+		active.widenShort(dst, src[:bulk])
+	}
+	widenPortable(dst[bulk:], src[bulk:])
 }
 
 func widen(dst []int64, src []int32) {

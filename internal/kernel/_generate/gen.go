@@ -15,14 +15,23 @@ func main() {
 	productTile("tileIntAVX2", pairMultiplyAdd, VPADDD)
 	convolvePool()
 	cosSin()
-	widen()
+	widen("widenAVX2", "int32", 4, func(src, dst Op) { VPMOVSXDQ(src, dst) })
+	widen("widenShortAVX2", "int16", 2, func(src, dst Op) { VPMOVSXWQ(src, dst) })
 	addScaled()
 	leak()
 	dot()
 	squaredDistances()
-	firstBelow()
-	pairDifferences()
-	lowerToBoxSums()
+	kthLaneMinimum()
+	maskBelow()
+	logResiduals()
+	logCosts()
+	matchPatches()
+	scale()
+	addSigned()
+	maskNonzero()
+	interleave()
+	roots()
+	transpose()
 	Generate()
 }
 
@@ -72,4 +81,17 @@ func splatArg(name string) VecVirtual {
 func finish() {
 	VZEROUPPER()
 	RET()
+}
+
+// reduce combines the eight 32-bit lanes of v, which it overwrites.
+func reduce(combine func(...Op), v VecVirtual) GPVirtual {
+	other, result := XMM(), GP32()
+	VEXTRACTI128(U8(1), v, other)
+	combine(other, v.AsX(), v.AsX())
+	for _, order := range []uint8{0x4e, 0xb1} {
+		VPSHUFD(U8(order), v.AsX(), other)
+		combine(other, v.AsX(), v.AsX())
+	}
+	VMOVD(v.AsX(), result)
+	return result
 }

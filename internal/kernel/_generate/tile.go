@@ -126,3 +126,34 @@ func convolvePool() {
 	})
 	finish()
 }
+
+func transpose() {
+	TEXT("transposeAVX2", NOSPLIT, "func(dst *uint32, dstRow int, src *uint32, srcRow, squares int)")
+	Doc("transposeAVX2 takes its strides in bytes.")
+	Pragma("noescape")
+	dst, dstRow, src, srcRow := arg("dst"), arg("dstRow"), arg("src"), arg("srcRow")
+	repeat(arg("squares"), func() {
+		for half := range 2 {
+			// Vector i holds four columns of row i and of row i+4.
+			rows, row := [4]VecVirtual{YMM(), YMM(), YMM(), YMM()}, GP64()
+			MOVQ(src, row)
+			for _, v := range rows {
+				VMOVDQU(at(row, 16*half), v.AsX())
+				VINSERTI128(U8(1), Mem{Base: row, Index: srcRow, Scale: 4, Disp: 16 * half}, v, v)
+				ADDQ(srcRow, row)
+			}
+			for _, unpack := range []func(...Op){VPUNPCKLDQ, VPUNPCKHDQ} {
+				upper, lower, column := YMM(), YMM(), YMM()
+				unpack(rows[1], rows[0], upper)
+				unpack(rows[3], rows[2], lower)
+				for _, join := range []func(...Op){VPUNPCKLQDQ, VPUNPCKHQDQ} {
+					join(lower, upper, column)
+					VMOVDQU(column, at(dst, 0))
+					ADDQ(dstRow, dst)
+				}
+			}
+		}
+		advance(src, 32)
+	})
+	finish()
+}

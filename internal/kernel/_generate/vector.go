@@ -37,9 +37,7 @@ func cosSin() {
 			VPSLLD(U8(12), v, v)
 			VPSRAD(U8(16), v, v)
 		}
-		angle := YMM()
-		VPACKSSDW(halves[1], halves[0], angle)
-		VPERMQ(U8(0xd8), angle, angle)
+		angle := packed(halves)
 		wave(angle, cos)
 		VPSUBW(quarter, angle, angle)
 		wave(angle, sin)
@@ -48,18 +46,18 @@ func cosSin() {
 	finish()
 }
 
-func widen() {
-	TEXT("widenAVX2", NOSPLIT, "func(dst *int64, src *int32, blocks int)")
+func widen(name, element string, bytes int, extend func(src, dst Op)) {
+	TEXT(name, NOSPLIT, "func(dst *int64, src *"+element+", blocks int)")
 	Pragma("noescape")
 	dst, src := arg("dst"), arg("src")
 	repeat(arg("blocks"), func() {
 		for i := range 4 {
 			v := YMM()
-			VPMOVSXDQ(at(src, 16*i), v)
+			extend(at(src, 4*bytes*i), v)
 			VPADDQ(at(dst, 32*i), v, v)
 			VMOVDQU(v, at(dst, 32*i))
 		}
-		advance(src, 64)
+		advance(src, 16*bytes)
 		advance(dst, 128)
 	})
 	finish()
@@ -78,89 +76,6 @@ func addScaled() {
 		}
 		advance(src, 64)
 		advance(dst, 64)
-	})
-	finish()
-}
-
-func squaredDistances() {
-	TEXT("squaredDistancesAVX2", NOSPLIT, "func(dst *int32, x *int16, panels *uint32, steps, count int)")
-	Pragma("noescape")
-	dst, panel := arg("dst"), arg("panels")
-	repeat(arg("count"), func() {
-		x, sums := arg("x"), [2]VecVirtual{zeroed(), zeroed()}
-		repeat(arg("steps"), func() {
-			pair := YMM()
-			VPBROADCASTD(at(x, 0), pair)
-			for half, sum := range sums {
-				difference := YMM()
-				VPSUBW(at(panel, 32*half), pair, difference)
-				pairMultiplyAdd(difference, difference, sum)
-			}
-			advance(x, 4)
-			advance(panel, 64)
-		})
-		VMOVDQU(sums[0], at(dst, 0))
-		VMOVDQU(sums[1], at(dst, 32))
-		advance(dst, 64)
-	})
-	finish()
-}
-
-func firstBelow() {
-	TEXT("firstBelowAVX2", NOSPLIT, "func(values *int32, n int, bound int32) int")
-	Doc("firstBelowAVX2 searches the first n values, n being a multiple of 8, and returns n if it finds none.")
-	Pragma("noescape")
-	values, n, bound := arg("values"), arg("n"), splatArg("bound")
-	i, mask, below := GP64(), GP64(), YMM()
-	XORQ(i, i)
-	Label("search")
-	VPCMPGTD(Mem{Base: values, Index: i, Scale: 4}, bound, below)
-	VMOVMSKPS(below, mask.As32())
-	BSFL(mask.As32(), mask.As32())
-	JNZ(LabelRef("found"))
-	ADDQ(U8(8), i)
-	CMPQ(i, n)
-	JLT(LabelRef("search"))
-	XORQ(mask, mask)
-	Label("found")
-	ADDQ(mask, i)
-	Store(i, ReturnIndex(0))
-	finish()
-}
-
-func pairDifferences() {
-	TEXT("pairDifferencesAVX2", NOSPLIT, "func(dst *uint16, x, y *byte, blocks int)")
-	Pragma("noescape")
-	dst, x, y := arg("dst"), arg("x"), arg("y")
-	repeat(arg("blocks"), func() {
-		v := YMM()
-		VMOVDQU(at(x, 0), v)
-		VPSUBB(at(y, 0), v, v)
-		VPABSB(v, v)
-		VPMADDUBSW(v, v, v)
-		VMOVDQU(v, at(dst, 0))
-		for _, pointer := range []Register{dst, x, y} {
-			advance(pointer, 32)
-		}
-	})
-	finish()
-}
-
-func lowerToBoxSums() {
-	TEXT("lowerToBoxSumsAVX2", NOSPLIT, "func(best, costs *uint16, stride, blocks int)")
-	Pragma("noescape")
-	best, costs, stride := arg("best"), arg("costs"), arg("stride")
-	repeat(arg("blocks"), func() {
-		sum := zeroed()
-		for dx := range 3 {
-			VPADDUSW(at(costs, 2*dx), sum, sum)
-			VPADDUSW(Mem{Base: costs, Index: stride, Scale: 2, Disp: 2 * dx}, sum, sum)
-			VPADDUSW(Mem{Base: costs, Index: stride, Scale: 4, Disp: 2 * dx}, sum, sum)
-		}
-		VPMINUW(at(best, 0), sum, sum)
-		VMOVDQU(sum, at(best, 0))
-		advance(best, 32)
-		advance(costs, 32)
 	})
 	finish()
 }
@@ -198,4 +113,108 @@ func dot() {
 	})
 	VMOVDQU(sum, at(arg("sums"), 0))
 	finish()
+}
+
+func scale() {
+	TEXT("scaleAVX2", NOSPLIT, "func(values *float32, blocks int, factor float32)")
+	Pragma("noescape")
+	values, factor := arg("values"), splatArg("factor")
+	repeat(arg("blocks"), func() {
+		for i := range 2 {
+			v := YMM()
+			VMULPS(at(values, 32*i), factor, v)
+			VMOVUPS(v, at(values, 32*i))
+		}
+		advance(values, 64)
+	})
+	finish()
+}
+
+func addSigned() {
+	TEXT("addSignedAVX2", NOSPLIT, "func(dst *int32, src, signs *int16, blocks int)")
+	Pragma("noescape")
+	dst, src, signs := arg("dst"), arg("src"), arg("signs")
+	repeat(arg("blocks"), func() {
+		for i := range 2 {
+			v := YMM()
+			VMOVDQU(at(src, 16*i), v.AsX())
+			VPSIGNW(at(signs, 16*i), v.AsX(), v.AsX())
+			VPMOVSXWD(v.AsX(), v)
+			VPADDD(at(dst, 32*i), v, v)
+			VMOVDQU(v, at(dst, 32*i))
+		}
+		advance(src, 32)
+		advance(signs, 32)
+		advance(dst, 64)
+	})
+	finish()
+}
+
+func maskNonzero() {
+	TEXT("maskNonzeroAVX2", NOSPLIT, "func(masks *uint16, values *int16, blocks int)")
+	Pragma("noescape")
+	masks, values, zero := arg("masks"), arg("values"), zeroed()
+	repeat(arg("blocks"), func() {
+		v, mask := XMM(), GP32()
+		VMOVDQU(at(values, 0), v)
+		VPACKSSWB(at(values, 16), v, v)
+		VPCMPEQB(zero.AsX(), v, v)
+		VPMOVMSKB(v, mask)
+		NOTL(mask)
+		MOVW(mask.As16(), at(masks, 0))
+		advance(values, 32)
+		advance(masks, 2)
+	})
+	finish()
+}
+
+func interleave() {
+	TEXT("interleaveAVX2", NOSPLIT, "func(dst *uint32, low, high *int16, blocks int)")
+	Pragma("noescape")
+	dst, low, high := arg("dst"), arg("low"), arg("high")
+	repeat(arg("blocks"), func() {
+		for i := range 2 {
+			a, b := YMM(), YMM()
+			VPMOVZXWD(at(low, 16*i), a)
+			VPMOVZXWD(at(high, 16*i), b)
+			VPSLLD(U8(16), b, b)
+			VPOR(a, b, a)
+			VMOVDQU(a, at(dst, 32*i))
+		}
+		advance(low, 32)
+		advance(high, 32)
+		advance(dst, 64)
+	})
+	finish()
+}
+
+func roots() {
+	TEXT("rootsAVX2", NOSPLIT, "func(dst *int16, squares *float32, blocks int, gain float32)")
+	Pragma("noescape")
+	dst, squares, gain := arg("dst"), arg("squares"), splatArg("gain")
+	zero, half, amplitude := zeroed(), splat(0x3f000000), splat16(1023)
+	repeat(arg("blocks"), func() {
+		halves := [2]VecVirtual{YMM(), YMM()}
+		for i, v := range halves {
+			VMULPS(at(squares, 32*i), gain, v)
+			VMAXPS(zero, v, v)
+			VSQRTPS(v, v)
+			VADDPS(half, v, v)
+			VCVTTPS2DQ(v, v)
+		}
+		v := packed(halves)
+		VPMINSW(amplitude, v, v)
+		VMOVDQU(v, at(dst, 0))
+		advance(squares, 64)
+		advance(dst, 32)
+	})
+	finish()
+}
+
+// packed narrows sixteen int32s to int16s, in their order.
+func packed(halves [2]VecVirtual) VecVirtual {
+	v := YMM()
+	VPACKSSDW(halves[1], halves[0], v)
+	VPERMQ(U8(0xd8), v, v)
+	return v
 }

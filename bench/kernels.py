@@ -1,0 +1,56 @@
+"""The matrix kernels against OpenBLAS in float32, each on one thread."""
+
+import argparse
+import os
+import re
+import subprocess
+import timeit
+from collections.abc import Callable
+
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # read when it loads
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from common import HERE, print_header, print_row
+
+RANK, RUNS = 1024, 3
+
+
+def openblas(name: str, n: int) -> float:
+    random = np.random.default_rng(0)
+    square, tall = (np.asfortranarray(random.normal(size=(n, k)), "f") for k in (n, RANK))
+    out, definite = np.zeros_like(square), np.asfortranarray(square + n * np.eye(n, dtype="f"))
+    jobs: dict[str, tuple[float, Callable[[], object]]] = {
+        "Product/sketchd": (2 * n**3, lambda: blas.sgemm(1, square, square, 1, out, overwrite_c=True)),
+        "Gram": (RANK * n**2, lambda: blas.ssyrk(1, tall, 1, out, overwrite_c=True)),
+        "Cholesky": (n**3 / 3, lambda: lapack.spotrf(definite, lower=True, clean=False)),
+    }
+    operations, job = jobs[name]
+    calls = max(int(2e10 / operations), 1)
+    return operations * calls / min(timeit.repeat(job, number=calls, repeat=RUNS)) / 1e9
+
+
+def ours(name: str, n: int) -> float:
+    command = ["go", "test", "-run=^$", f"-bench={name}/^{n}$", "-cpu=1", f"-count={RUNS}", "-benchtime=300ms"]
+    output = subprocess.check_output(command, cwd=HERE.parent / "internal/kernel", text=True)
+    return max(map(float, re.findall(r"([\d.]+) GFLOP/s", output)))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", nargs="?", help="not read")
+    parser.parse_args()
+    print_header("GFLOP/s, best of three", "order", "sketchd", "OpenBLAS", "ratio")
+    for title, name, orders in (
+        ("matrix product", "Product/sketchd", (128, 1024)),
+        (f"rank-{RANK} update, ours in integers", "Gram", (1024, 4096)),
+        ("Cholesky", "Cholesky", (1024, 4096)),
+    ):
+        for n in orders:
+            a, b = ours(name, n), openblas(name, n)
+            print_row(title, n, f"{a:.0f}", f"{b:.0f}", f"{a / b:.2f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,188 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+func squaredDistances() {
+	TEXT("squaredDistancesAVX2", NOSPLIT, "func(dst *int32, x *int16, panels *uint32, steps, count int)")
+	Pragma("noescape")
+	dst, panel := arg("dst"), arg("panels")
+	repeat(arg("count"), func() {
+		x, sums := arg("x"), [2]VecVirtual{zeroed(), zeroed()}
+		repeat(arg("steps"), func() {
+			pair := YMM()
+			VPBROADCASTD(at(x, 0), pair)
+			for half, sum := range sums {
+				difference := YMM()
+				VPSUBW(at(panel, 32*half), pair, difference)
+				pairMultiplyAdd(difference, difference, sum)
+			}
+			advance(x, 4)
+			advance(panel, 64)
+		})
+		VMOVDQU(sums[0], at(dst, 0))
+		VMOVDQU(sums[1], at(dst, 32))
+		advance(dst, 64)
+	})
+	finish()
+}
+
+func kthLaneMinimum() {
+	TEXT("kthLaneMinimumAVX2", NOSPLIT, "func(values *int32, blocks int, k int32) int32")
+	Pragma("noescape")
+	values, minima, stored := arg("values"), [2]VecVirtual{splat(1<<31 - 1), splat(1<<31 - 1)}, AllocLocal(64)
+	repeat(arg("blocks"), func() {
+		for half, least := range minima {
+			VPMINSD(at(values, 32*half), least, least)
+		}
+		advance(values, 64)
+	})
+	ranks := [2]VecVirtual{zeroed(), zeroed()}
+	VMOVDQU(minima[0], stored)
+	VMOVDQU(minima[1], stored.Offset(32))
+	for lane := range 16 {
+		other, above := YMM(), YMM()
+		VPBROADCASTD(stored.Offset(4*lane), other)
+		for half, rank := range ranks {
+			VPCMPGTD(other, minima[half], above)
+			VPSUBD(above, rank, rank)
+		}
+	}
+	k, lowest := splatArg("k"), splat(1<<31)
+	for half, rank := range ranks {
+		VPCMPGTD(rank, k, rank)
+		VPBLENDVB(rank, minima[half], lowest, minima[half])
+	}
+	VPMAXSD(minima[1], minima[0], minima[0])
+	Store(reduce(VPMAXSD, minima[0]), ReturnIndex(0))
+	finish()
+}
+
+func maskBelow() {
+	TEXT("maskBelowAVX2", NOSPLIT, "func(masks *uint16, values *int32, blocks int, bound int32)")
+	Pragma("noescape")
+	masks, values, bound := arg("masks"), arg("values"), splatArg("bound")
+	repeat(arg("blocks"), func() {
+		for half := range 2 {
+			below, mask := YMM(), GP32()
+			VPCMPGTD(at(values, 32*half), bound, below)
+			VMOVMSKPS(below, mask)
+			MOVB(mask.As8(), at(masks, half))
+		}
+		advance(values, 64)
+		advance(masks, 2)
+	})
+	finish()
+}
+
+// addLogs adds roughLog of each lane to sum.
+func addLogs(v, sum VecVirtual) {
+	VCVTDQ2PS(v, v)
+	VPSRLD(U8(23-logFractionBits), v, v)
+	VPADDD(v, sum, sum)
+}
+
+const logFractionBits = 8
+
+func logResiduals() {
+	TEXT("logResidualsAVX2", NOSPLIT, "func(x, y, mean *int16, blocks int, width, share int32) int32")
+	Pragma("noescape")
+	x, y, mean, sum := arg("x"), arg("y"), arg("mean"), zeroed()
+	width, share := splatArg("width"), splatArg("share")
+	VPBROADCASTW(width.AsX(), width)
+	VPBROADCASTW(share.AsX(), share)
+	repeat(arg("blocks"), func() {
+		residual, part, pairs := YMM(), YMM(), YMM()
+		VMOVDQU(at(y, 0), part)
+		VPSUBW(at(x, 0), part, residual)
+		VPMULHRSW(share, part, part)
+		VPADDW(at(mean, 0), part, part)
+		VMOVDQU(part, at(mean, 0))
+		for _, unpack := range []func(...Op){VPUNPCKLWD, VPUNPCKHWD} {
+			unpack(width, residual, pairs)
+			VPMADDWD(pairs, pairs, pairs)
+			addLogs(pairs, sum)
+		}
+		for _, pointer := range []Register{x, y, mean} {
+			advance(pointer, 32)
+		}
+	})
+	Store(reduce(VPADDD, sum), ReturnIndex(0))
+	finish()
+}
+
+func logCosts() {
+	TEXT("logCostsAVX2", NOSPLIT, "func(costs *uint16, blocks int, offset int32) int32")
+	Pragma("noescape")
+	costs, offset, sum := arg("costs"), splatArg("offset"), zeroed()
+	repeat(arg("blocks"), func() {
+		for half := range 2 {
+			v := YMM()
+			VPMOVZXWD(at(costs, 16*half), v)
+			VPADDD(offset, v, v)
+			addLogs(v, sum)
+		}
+		advance(costs, 32)
+	})
+	Store(reduce(VPADDD, sum), ReturnIndex(0))
+	finish()
+}
+
+func matchPatches() {
+	TEXT("matchPatchesAVX2", NOSPLIT, "func(best, overall *uint16, x, y *byte, origins *int32, runs, stride int)")
+	Doc("matchPatchesAVX2 takes y two rows above and two pixels left of x, and its stride in bytes.")
+	Pragma("noescape")
+	const shifts = 5
+	best, overall, origins, stride := arg("best"), arg("overall"), arg("origins"), arg("stride")
+	repeat(arg("runs"), func() {
+		origin, x, y, least := GP64(), arg("x"), arg("y"), splat(1<<32-1)
+		MOVLQSX(at(origins, 0), origin)
+		LEAQ(Mem{Base: x, Index: origin, Scale: 2}, x)
+		LEAQ(Mem{Base: y, Index: origin, Scale: 2}, y)
+		rowOf := func(base Register, row, dx int) Mem {
+			if row == 0 {
+				return at(base, 2*dx)
+			}
+			return Mem{Base: base, Index: stride, Scale: uint8(row), Disp: 2 * dx}
+		}
+		own := [3]VecVirtual{YMM(), YMM(), YMM()}
+		for row, v := range own {
+			VMOVDQU(rowOf(x, row, 0), v)
+		}
+		left := GP64()
+		MOVQ(U32(shifts), left)
+		repeat(left, func() {
+			for dx := range shifts {
+				columns, d, upper, next := YMM(), YMM(), YMM(), YMM()
+				for row, v := range own {
+					VPSUBB(rowOf(y, row, dx), v, d)
+					VPABSB(d, d)
+					if row == 0 {
+						VPMADDUBSW(d, d, columns)
+						continue
+					}
+					VPMADDUBSW(d, d, d)
+					VPADDUSW(d, columns, columns)
+				}
+				VEXTRACTI128(U8(1), columns, upper.AsX())
+				VPALIGNR(U8(2), columns, upper, next)
+				VPALIGNR(U8(4), columns, upper, upper)
+				VPADDUSW(next, columns, columns)
+				VPADDUSW(upper, columns, columns)
+				VPMINUW(columns, least, least)
+			}
+			ADDQ(stride, y)
+		})
+		VPBLENDD(U8(0x80), zeroed(), least, least)
+		VMOVDQU(least, at(best, 0))
+		VPMINUW(at(overall, 0), least, least)
+		VMOVDQU(least, at(overall, 0))
+		advance(best, 32)
+		advance(overall, 32)
+		advance(origins, 4)
+	})
+	finish()
+}
