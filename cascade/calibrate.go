@@ -75,17 +75,18 @@ func fitSharpness(examples []heldOut) float32 {
 	return float32(math.Exp(best) / lead)
 }
 
-// expNegative returns e^(−x) for x from 0 to negligible, within 0.02%.
+// expNegative returns e^(−x) within 0.02% for x from 0 to negligible, and 0 a little beyond.
 func expNegative(x float32) float32 {
-	scaled := x * expSteps
+	// The bits of a float's size compare as the size does, and integers need no branch.
+	scaled := math.Float32frombits(min(math.Float32bits(x)&math.MaxInt32, math.Float32bits(negligible+1))) * expSteps
 	i := int(scaled)
 	return expTable[i] + (scaled-float32(i))*(expTable[i+1]-expTable[i])
 }
 
 const expSteps = 32
 
-var expTable = func() (table [negligible*expSteps + 2]float32) {
-	for i := range table {
+var expTable = func() (table [(negligible+1)*expSteps + 2]float32) {
+	for i := range negligible*expSteps + 1 {
 		table[i] = float32(math.Exp(-float64(i) / expSteps))
 	}
 	return table
@@ -94,7 +95,7 @@ var expTable = func() (table [negligible*expSteps + 2]float32) {
 // fitThreshold returns the confidence below which nearly all of the first stage's errors lie. It is lowered if
 // more than a set share of records would be escalated, which budgets the second stage in work, not in time.
 func fitThreshold(examples []heldOut, sharpness float32) float64 {
-	const errorShare, mostEscalated, lowest = 0.95, 0.5, 0.7
+	const errorShare, mostEscalated, lowest = 0.95, 0.4, 0.7
 	var w worker
 	var all, wrong []float64
 	for _, e := range examples {

@@ -8,7 +8,7 @@ import (
 )
 
 // A class this many nats behind the best is no candidate, unless it is the runner-up.
-const candidateGap = 6
+const candidateGap = 5
 
 // escalates reports whether the ranking is uncertain. If the best class has no references here, those of the others
 // could only draw the answer to themselves.

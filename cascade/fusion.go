@@ -10,7 +10,7 @@ import (
 )
 
 // evidence is what both stages say for one candidate class. The first element is the first stage's logit.
-type evidence [7]float64
+type evidence [8]float64
 
 func evidenceOf(logit, prior float64, m npclv.Match, k int) evidence {
 	nearest, mean := m.Neighbours[:min(k, len(m.Neighbours))], 0.0
@@ -18,7 +18,7 @@ func evidenceOf(logit, prior float64, m npclv.Match, k int) evidence {
 		mean += n.Distance / float64(len(nearest))
 	}
 	const keyFloor = 256 // a quarter of a standard deviation, squared
-	return evidence{logit, math.Log(prior), nearest[0].Distance, mean, m.Given, math.Log(m.NearestKey + keyFloor), math.Log(m.MeanKey + keyFloor)}
+	return evidence{logit, math.Log(prior), nearest[0].Distance, mean, m.Given, math.Log(m.NearestKey + keyFloor), math.Log(m.MeanKey + keyFloor), math.Log(m.Plane + 1)}
 }
 
 // fusion is the weights of a softmax over the candidates' evidence.

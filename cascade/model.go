@@ -1,7 +1,6 @@
 package cascade
 
 import (
-	"math"
 	"slices"
 	"sync"
 
@@ -82,7 +81,7 @@ func (m *Model) Predict(dst []Prediction, records []*record.Record) []Prediction
 }
 
 // The second stage looks at no more than so many classes.
-const maxCandidates = 6
+const maxCandidates = 10
 
 type ranked struct {
 	class int
@@ -112,10 +111,10 @@ func (w *worker) answer(m *Model, p *Prediction, row int) {
 		return
 	}
 	input, f, scores := &w.inputs[row], w.features.Row(row), w.scores.Row(row)
-	top := 0
+	top, best := 0, scores[0]
 	for class, score := range scores {
-		if score > scores[top] {
-			top = class
+		if score > best {
+			top, best = class, score
 		}
 	}
 	*p = Prediction{Status: OK, Stage: StageSketch, Novelty: m.novelty.of(m.head.Resemblance(top, scores[top], f)), Top: p.Top[:0]}
@@ -149,7 +148,9 @@ func (w *worker) decide(m *Model, scores []float32, input *features.Input, key f
 	for class, shift := range m.shifts {
 		scores[class] += shift / m.sharpness
 	}
-	w.rank(scores, m.sharpness)
+	if w.rankBest(scores, m.sharpness, topClasses); m.renamed || m.recent != nil || w.escalates(m) {
+		w.rank(scores, m.sharpness)
+	}
 	first = w.ranking[0].class
 	switch {
 	case m.recent != nil:
@@ -174,36 +175,30 @@ func (w *worker) decide(m *Model, scores []float32, input *features.Input, key f
 
 // rank finds the best classes and their probabilities under softmax(sharpness·scores).
 func (w *worker) rank(scores []float32, sharpness float32) {
-	best, total := scores[0], float32(0)
-	for _, score := range scores {
-		if score > best {
-			best = score
-		}
-	}
-	w.ranking = w.ranking[:0]
-	floor := math.Inf(-1)
+	w.rankBest(scores, sharpness, maxCandidates)
+}
+
+func (w *worker) rankBest(scores []float32, sharpness float32, n int) {
+	var classes [maxCandidates]int
+	var best [maxCandidates]float32
+	n = min(n, len(scores))
 	for class, score := range scores {
-		gap, p := sharpness*(best-score), float32(0)
-		if gap < negligible {
-			p = expNegative(gap)
-			total += p
-		}
-		logit := float64(-gap)
-		if logit <= floor {
+		at := min(class, n-1)
+		if class >= n && score <= best[at] {
 			continue
 		}
-		if len(w.ranking) < maxCandidates {
-			w.ranking = append(w.ranking, ranked{})
+		for ; at > 0 && best[at-1] < score; at-- {
+			classes[at], best[at] = classes[at-1], best[at-1]
 		}
-		at := len(w.ranking) - 1
-		for ; at > 0 && w.ranking[at-1].logit < logit; at-- {
-			w.ranking[at] = w.ranking[at-1]
-		}
-		if w.ranking[at] = (ranked{class, logit, float64(p)}); len(w.ranking) == maxCandidates {
-			floor = w.ranking[maxCandidates-1].logit
-		}
+		classes[at], best[at] = class, score
 	}
-	for i := range w.ranking {
-		w.ranking[i].p /= float64(total)
+	var total float32
+	for _, score := range scores {
+		total += expNegative(sharpness * (best[0] - score))
+	}
+	w.ranking = w.ranking[:0]
+	for i, class := range classes[:n] {
+		gap := sharpness * (best[0] - best[i])
+		w.ranking = append(w.ranking, ranked{class, float64(-gap), float64(expNegative(gap)) / float64(total)})
 	}
 }

@@ -65,6 +65,7 @@ func (c *column) describe(options Options, records int) (f Field, reason string)
 				numbers = append(numbers, number)
 			}
 		}
+		f.Spiky = isSpiky(numbers)
 		center, scale, _ := standardise(numbers)
 		f.Center, f.Scale, f.Gaps = []float64{center}, []float64{scale}, len(numbers) < records
 	case Vector:

@@ -2,6 +2,7 @@ package features
 
 import (
 	"math"
+	"slices"
 
 	"github.com/sketchd/sketchd/internal/kernel"
 )
@@ -16,7 +17,11 @@ type Fourier struct {
 	// which a kernel over all fields smooths away.
 	Solo           int       `json:"solo,omitempty"`
 	SoloBandwidths []float64 `json:"solo_bandwidths,omitempty"`
+	// Fine frequencies follow those, and each read one spiky number.
+	Fine int `json:"fine,omitempty"`
 }
+
+var fineBandwidths = []float64{0.1, 0.005, 0.022, 0.047, 0.011, 0.069, 0.007, 0.033, 0.015}
 
 func (f *Fourier) valid() bool {
 	return f.Size == 0 || f.Size >= 2 && len(f.Bandwidths) > 0 && allPositive(f.Bandwidths) &&
@@ -47,16 +52,23 @@ func soloRanges(slots []slot) (ranges [][2]int) {
 	return ranges
 }
 
+func spikySlots(slots []slot) []slot {
+	return slices.DeleteFunc(slices.Clone(slots), func(s slot) bool { return !s.Spiky })
+}
+
 func newFourier(spec *Spec, slots []slot, length int) *fourier {
 	const phasePerRadian = (1 << kernel.PhaseBits) / (2 * math.Pi * Unit)
 	f := &spec.Fourier
 	b := &fourier{f.Size, length, kernel.NewColumns(f.Size/2, length)}
 	random, frequency, solo := stream(spec.Seed), make([]int16, length), soloRanges(slots)
+	spiky := soloRanges(spikySlots(slots))
 	for j := range f.Size / 2 {
 		part, bandwidth := frequency, f.Bandwidths[j%len(f.Bandwidths)]
 		if clear(frequency); j < f.Solo && len(solo) > 0 {
 			span := solo[j%len(solo)]
 			part, bandwidth = frequency[span[0]:span[1]], f.SoloBandwidths[j/len(solo)%len(f.SoloBandwidths)]
+		} else if k := j - f.Solo; k >= 0 && k < f.Fine && len(spiky) > 0 {
+			part, bandwidth = frequency[spiky[k%len(spiky)][0]:][:1], fineBandwidths[k/len(spiky)%len(fineBandwidths)]
 		}
 		for i := range part {
 			part[i] = int16(min(max(math.Round(random.normal()*phasePerRadian/bandwidth), -math.MaxInt16), math.MaxInt16))

@@ -132,12 +132,15 @@ func (s *Spec) fit(sample []*record.Record) {
 	encoder, random := newEncoder(s), stream(s.Seed+1)
 	inputs := encoder.encodeAll(sample)
 	if s.Fourier.Size > 0 {
-		median := medianDistance(inputs, &random)
+		// A narrow kernel on categories only tells whether all of them match, so they widen it.
+		categories := slices.DeleteFunc(slices.Clone(s.Fields), func(f Field) bool { return f.Type != Category })
+		median := medianDistance(inputs, &random) * (1 + 3*float64(len(categories))/float64(len(s.Fields)))
 		for i := range 8 {
 			s.Fourier.Bandwidths = append(s.Fourier.Bandwidths, short(median*math.Pow(0.35, float64(i)/7)))
 		}
 		if solo := len(soloRanges(encoder.slots)); solo > 0 {
 			s.Fourier.Solo = min(s.Fourier.Size/8, 32*solo)
+			s.Fourier.Fine = min(s.Fourier.Size/8, 64*len(spikySlots(encoder.slots)))
 			s.Fourier.SoloBandwidths = []float64{1, 0.5, 0.25, 0.125, 0.7, 0.06, 0.35, 0.03}
 		}
 	}

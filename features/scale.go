@@ -82,3 +82,13 @@ func standardiseVectors(vectors [][]float32) (centers, scales []float64) {
 	}
 	return centers, scales
 }
+
+func isSpiky(values []float64) bool {
+	const fewestOthers = 20
+	counts, most := map[float64]int{}, 0
+	for _, v := range values {
+		counts[v]++
+		most = max(most, counts[v])
+	}
+	return 2*most > len(values) && len(counts) > fewestOthers
+}

@@ -62,6 +62,8 @@ type Field struct {
 	Center []float64 `json:"center,omitempty"`
 	Scale  []float64 `json:"scale,omitempty"`
 	Gaps   bool      `json:"gaps,omitempty"`
+	// Spiky says that a number mostly has one value, but takes many others. Its scale then says little of theirs.
+	Spiky bool `json:"spiky,omitempty"`
 	// Length is a text's usual number of bytes, rounded down to a multiple of 256.
 	Length int `json:"length,omitempty"`
 	// Shape is an image's. A vector that has one is an image read as numbers.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sort"
 	"sync"
+	"sync/atomic"
 
 	"github.com/sketchd/sketchd/features"
 	"github.com/sketchd/sketchd/internal/kernel"
@@ -18,6 +19,7 @@ type Index struct {
 
 type classIndex struct {
 	references []*Reference
+	codes      []atomic.Pointer[cachedCode] // theirs, without the way through each
 
 	mutex sync.Mutex
 	keys  *kernel.Columns // made on demand
@@ -33,6 +35,15 @@ func (c *classIndex) keysUnder(w *warp) *kernel.Columns {
 	return c.keys
 }
 
+func (c *classIndex) code(i int, by Compressor) *Code {
+	cached := c.codes[i].Load()
+	if cached == nil || cached.by != by {
+		cached = c.references[i].codeBy(by)
+		c.codes[i].Store(cached)
+	}
+	return &cached.Code
+}
+
 // Index returns the references as they are now. Classes that did not change share the last index's memory.
 func (s *References) Index() *Index {
 	index := &Index{make(map[string]*classIndex, len(s.classes))}
@@ -41,7 +52,7 @@ func (s *References) Index() *Index {
 			continue
 		}
 		if c.index == nil {
-			c.index = &classIndex{references: slices.Clone(c.sorted)}
+			c.index = &classIndex{references: slices.Clone(c.sorted), codes: make([]atomic.Pointer[cachedCode], len(c.sorted))}
 		}
 		index.classes[label] = c.index
 	}
@@ -78,6 +89,8 @@ type Match struct {
 	Given float64
 	// NearestKey and MeanKey are squared distances of the shortlist's keys.
 	NearestKey, MeanKey float64
+	// Plane is that of the best mixture of the nearest keys, or 0 if the keys are long.
+	Plane float64
 }
 
 // Query compares one input after another with classes, in memory that it reuses.
@@ -118,7 +131,8 @@ func (q *Query) Match(label string) (m Match) {
 			exclude = c.references[exclude.Hash%uint64(len(c.references))]
 		}
 	}
-	q.near = q.searcher.Nearest(q.near[:0], c.keysUnder(q.metric.warp), q.key.Row(0), wanted)
+	keys := c.keysUnder(q.metric.warp)
+	q.near = q.searcher.Nearest(q.near[:0], keys, q.key.Row(0), wanted)
 	if exclude != nil {
 		q.near = slices.DeleteFunc(q.near, func(n kernel.Neighbour) bool { return c.references[n.Index] == exclude })
 	}
@@ -127,10 +141,13 @@ func (q *Query) Match(label string) (m Match) {
 	}
 	q.codes, q.joint = q.codes[:0], kernel.Grow(q.joint, len(q.near))
 	for _, n := range q.near {
-		q.codes = append(q.codes, c.references[n.Index].codeBy(q.metric.compressor))
+		q.codes = append(q.codes, c.code(n.Index, q.metric.compressor))
 		m.MeanKey += float64(n.Distance) / float64(len(q.near))
 	}
 	m.NearestKey, m.Given = float64(q.near[0].Distance), q.metric.compressor.Join(q.joint, &q.code, q.codes)/q.code.Bits
+	if nearest := q.near[:min(len(q.near), planeReferences)]; q.metric.warp != nil {
+		m.Plane = distanceToPlane(nearest, q.searcher.Mutual(keys, nearest))
+	}
 	first := len(q.neighbours)
 	for i, n := range q.near {
 		q.neighbours = append(q.neighbours, Neighbour{c.references[n.Index], q.metric.Distance.Between(q.code.Bits, q.codes[i].Bits, q.joint[i])})

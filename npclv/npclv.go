@@ -17,16 +17,16 @@ import (
 
 // Code is an input that a Compressor has prepared.
 type Code struct {
-	Bits  float64 // C(x), above 0
-	Input *features.Input
-	// State is whatever else the compressor keeps.
-	State any
-
+	Bits float64 // C(x), above 0
 	// What the built-in coders keep lies here, a pointer nearer, since a shortlist is seldom in the cache.
 	dense  []int16
 	grams  []uint16
 	planes [][]byte
 	latent *latent.Description
+
+	Input *features.Input
+	// State is whatever else the compressor keeps.
+	State any
 }
 
 // Compressor gives code lengths in bits. It never changes, and is safe for concurrent use.

@@ -30,17 +30,17 @@ type Reference struct {
 }
 
 type cachedCode struct {
-	Code
 	by Compressor
+	Code
 }
 
-func (r *Reference) codeBy(c Compressor) *Code {
+func (r *Reference) codeBy(c Compressor) *cachedCode {
 	cached := r.code.Load()
 	if cached == nil || cached.by != c {
-		cached = &cachedCode{c.Code(&r.Input), c}
+		cached = &cachedCode{c, c.Code(&r.Input)}
 		r.code.Store(cached)
 	}
-	return &cached.Code
+	return cached
 }
 
 // Bounds of the sample, whose classes share the room equally.

@@ -13,8 +13,10 @@ type Neighbour struct {
 
 // Searcher holds the memory that Nearest needs. Its zero value is ready.
 type Searcher struct {
-	distances []int32
-	marks     marks
+	distances   []int32
+	marks       marks
+	panel, rows []uint32
+	mutual      [Lanes][Lanes]int32
 }
 
 // Nearest appends to dst, nearest first, the k vectors of c nearest to x, whose length must be even.
@@ -33,6 +35,21 @@ func (s *Searcher) Nearest(dst []Neighbour, c *Columns, x []int16, k int) []Neig
 func (s *Searcher) Least(dst []Neighbour, distances []int32, k int) []Neighbour {
 	s.distances = Grow(s.distances, RoundUp(len(distances), Lanes))
 	return s.least(dst, copy(s.distances, distances), k)
+}
+
+// Mutual returns the squared distances among up to Lanes vectors of c, valid until the next call.
+func (s *Searcher) Mutual(c *Columns, chosen []Neighbour) [][Lanes]int32 {
+	s.panel, s.rows = Grow(s.panel, Lanes*c.steps), Grow(s.rows, len(chosen)*c.steps)
+	for i, n := range chosen {
+		lane, row := c.panel(n.Index &^ (Lanes - 1))[n.Index%Lanes:], s.rows[i*c.steps:][:c.steps]
+		for k := range row {
+			row[k], s.panel[k*Lanes+i] = lane[k*Lanes], lane[k*Lanes]
+		}
+	}
+	for i := range chosen {
+		active.squaredDistances(s.mutual[i][:], cast[int16](s.rows[i*c.steps:][:c.steps]), s.panel)
+	}
+	return s.mutual[:len(chosen)]
 }
 
 func (s *Searcher) least(dst []Neighbour, n, k int) []Neighbour {
