@@ -10,22 +10,37 @@ import (
 // A class this many nats behind the best is no candidate, unless it is the runner-up.
 const candidateGap = 5
 
+// A class is not compressed with if its nearest key lies this many times as far as a better class's, in squared distance.
+const farFactor = 1.75
+
 // escalates reports whether the ranking is uncertain. If the best class has no references here, those of the others
 // could only draw the answer to themselves.
 func (w *worker) escalates(m *Model) bool {
 	return w.ranking[0].p < m.threshold && (m.options.Combine == Replace || m.index.Has(m.head.Labels[w.ranking[0].class]))
 }
 
+func (w *worker) forgetEvidence() {
+	w.places, w.evidence, w.nearest, w.far = w.places[:0], w.evidence[:0], w.nearest[:0], w.far[:0]
+}
+
 // gather collects the evidence for the candidates that have references.
 func (w *worker) gather(m *Model) {
-	w.places, w.evidence, w.nearest = w.places[:0], w.evidence[:0], w.nearest[:0]
+	w.forgetEvidence()
+	nearest := math.Inf(1)
 	for place, r := range w.ranking {
 		if place > 1 && r.logit < -candidateGap || m.shift(r.class) < hiddenShift/2 {
 			break
 		}
-		if match := w.query.Match(m.head.Labels[r.class]); len(match.Neighbours) > 0 {
+		within := math.Inf(1)
+		if place > 1 {
+			within = farFactor * (nearest + keyFloor)
+		}
+		if match := w.query.Match(m.head.Labels[r.class], within); len(match.Neighbours) > 0 {
+			nearest = min(nearest, match.NearestKey)
 			w.places, w.evidence = append(w.places, place), append(w.evidence, evidenceOf(r.logit-m.shift(r.class), m.head.Prior(r.class), match, m.metric.K))
 			w.nearest = append(w.nearest, match.Neighbours[:min(m.metric.K, len(match.Neighbours))])
+		} else if match.NearestKey > 0 {
+			w.far = append(w.far, place)
 		}
 	}
 }
@@ -37,6 +52,10 @@ func (w *worker) fuse(m *Model, weights *fusion) []npclv.Neighbour {
 	}
 	w.shares = weights.probabilities(w.shares[:0], w.evidence)
 	total, shifted := 0.0, 0.0
+	for _, place := range w.far {
+		total += (1 - m.farShare) * w.ranking[place].p
+		w.ranking[place].p *= m.farShare
+	}
 	for i, place := range w.places {
 		if m.shifts != nil {
 			w.shares[i] *= math.Exp(m.shift(w.ranking[place].class))
@@ -58,7 +77,7 @@ func (w *worker) vote(m *Model) []npclv.Neighbour {
 			continue
 		}
 		if m.metric.Shortlist == 0 || slices.ContainsFunc(w.ranking, func(r ranked) bool { return r.class == class }) {
-			neighbours = append(neighbours, w.query.Match(label).Neighbours...)
+			neighbours = append(neighbours, w.query.Match(label, math.Inf(1)).Neighbours...)
 		}
 	}
 	if len(neighbours) == 0 {

@@ -9,6 +9,7 @@ import (
 	"github.com/sketchd/sketchd/npclv"
 	"github.com/sketchd/sketchd/npclv/latent"
 	"github.com/sketchd/sketchd/sketch"
+	"gonum.org/v1/gonum/floats"
 )
 
 // So many references are classified as if they had not been learned, to calibrate both stages.
@@ -38,6 +39,7 @@ type fitted struct {
 	threshold   float64 // records less certain than this are escalated
 	metric      *npclv.Metric
 	fusion      fusion
+	farShare    float64 // of its probability, what a class keeps whose references lie far off
 	sequence    *fusion // with the last labels, if they help
 	abstention  float64 // records less certain than this get no answer
 }
@@ -106,7 +108,9 @@ func (m *Model) fitSecondStage(sample []npclv.Example, examples []heldOut) {
 	}
 	if m.options.Combine == Fuse {
 		var helps bool
-		if m.fusion, helps = fitFusion(m.trials(examples)); !helps && m.options.Escalation == Auto {
+		var trials []trial
+		trials, m.farShare = m.trials(examples)
+		if m.fusion, helps = fitFusion(trials); !helps && m.options.Escalation == Auto {
 			m.threshold = 0
 		}
 	}
@@ -142,9 +146,11 @@ func (m *Model) holdOut(sample []npclv.Example) []heldOut {
 	return examples
 }
 
-// trials runs the second stage on the examples that would be escalated.
-func (m *Model) trials(examples []heldOut) []trial {
-	trials := make([]trial, len(examples))
+// trials runs the second stage on the examples that would be escalated. It also returns how often a class that it
+// passes over is right, for each time that the first stage expects so.
+func (m *Model) trials(examples []heldOut) (trials []trial, farShare float64) {
+	trials = make([]trial, len(examples))
+	expected, right := make([]float64, len(examples)), make([]float64, len(examples))
 	parallel.Chunks(len(examples), 32, func(lo, hi int) {
 		var w worker
 		for i := lo; i < hi; i++ {
@@ -153,10 +159,15 @@ func (m *Model) trials(examples []heldOut) []trial {
 				w.query.Start(m.metric, m.index, &e.Input, e.Key, e.excluded())
 				w.gather(m)
 				trials[i], _ = w.trial(e)
+				for _, place := range w.far {
+					if expected[i] += w.ranking[place].p; w.ranking[place].class == e.class {
+						right[i] = 1
+					}
+				}
 			}
 		}
 	})
-	return slices.DeleteFunc(trials, func(t trial) bool { return t.candidates == nil })
+	return slices.DeleteFunc(trials, func(t trial) bool { return t.candidates == nil }), min((floats.Sum(right)+1)/(floats.Sum(expected)+1), 1)
 }
 
 // trial returns the evidence that was gathered, if the example's class is one of several candidates.

@@ -12,12 +12,13 @@ import (
 // evidence is what both stages say for one candidate class. The first element is the first stage's logit.
 type evidence [8]float64
 
+const keyFloor = 256 // a quarter of a standard deviation, squared
+
 func evidenceOf(logit, prior float64, m npclv.Match, k int) evidence {
 	nearest, mean := m.Neighbours[:min(k, len(m.Neighbours))], 0.0
 	for _, n := range nearest {
 		mean += n.Distance / float64(len(nearest))
 	}
-	const keyFloor = 256 // a quarter of a standard deviation, squared
 	return evidence{logit, math.Log(prior), nearest[0].Distance, mean, m.Given, math.Log(m.NearestKey + keyFloor), math.Log(m.MeanKey + keyFloor), math.Log(m.Plane + 1)}
 }
 

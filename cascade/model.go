@@ -98,6 +98,7 @@ type worker struct {
 
 	// The classes that the second stage has evidence for, as places in the ranking.
 	places   []int
+	far      []int // those that were passed over
 	evidence []evidence
 	nearest  [][]npclv.Neighbour
 	shares   []float64

@@ -62,7 +62,7 @@ func repeats(recent npclv.Recent) bool {
 
 // gatherRecency is gather with the evidence of the last labels.
 func (w *worker) gatherRecency(m *Model, recent npclv.Recent, key []int16) {
-	w.places, w.evidence, w.nearest = w.places[:0], w.evidence[:0], w.nearest[:0]
+	w.forgetEvidence()
 	var labels []string
 	for place, r := range w.ranking {
 		if m.shift(r.class) > hiddenShift/2 {

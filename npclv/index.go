@@ -35,13 +35,17 @@ func (c *classIndex) keysUnder(w *warp) *kernel.Columns {
 	return c.keys
 }
 
-func (c *classIndex) code(i int, by Compressor) *Code {
-	cached := c.codes[i].Load()
-	if cached == nil || cached.by != by {
-		cached = c.references[i].codeBy(by)
-		c.codes[i].Store(cached)
+// appendCodes appends those of the chosen references.
+func (c *classIndex) appendCodes(dst []*Code, chosen []kernel.Neighbour, by *Metric) []*Code {
+	for _, n := range chosen {
+		cached := c.codes[n.Index].Load()
+		if cached == nil || cached.by != by {
+			cached = c.references[n.Index].codeBy(by)
+			c.codes[n.Index].Store(cached)
+		}
+		dst = append(dst, &cached.Code)
 	}
-	return &cached.Code
+	return dst
 }
 
 // Index returns the references as they are now. Classes that did not change share the last index's memory.
@@ -118,8 +122,9 @@ func (q *Query) Start(metric *Metric, index *Index, in *features.Input, key []in
 	metric.warp.apply(q.key, &q.sums)
 }
 
-// Match shortlists a class's references by their keys, and compresses the input with each.
-func (q *Query) Match(label string) (m Match) {
+// Match shortlists a class's references by their keys, and compresses the input with each. It gives only NearestKey
+// if no key lies within a squared distance.
+func (q *Query) Match(label string, within float64) (m Match) {
 	c := q.index.classes[label]
 	if c == nil {
 		return m
@@ -139,12 +144,14 @@ func (q *Query) Match(label string) (m Match) {
 	if q.near = q.near[:min(size, len(q.near))]; len(q.near) == 0 {
 		return m
 	}
-	q.codes, q.joint = q.codes[:0], kernel.Grow(q.joint, len(q.near))
+	if m.NearestKey = float64(q.near[0].Distance); m.NearestKey > within {
+		return m
+	}
+	q.codes, q.joint = c.appendCodes(q.codes[:0], q.near, q.metric), kernel.Grow(q.joint, len(q.near))
 	for _, n := range q.near {
-		q.codes = append(q.codes, c.code(n.Index, q.metric.compressor))
 		m.MeanKey += float64(n.Distance) / float64(len(q.near))
 	}
-	m.NearestKey, m.Given = float64(q.near[0].Distance), q.metric.compressor.Join(q.joint, &q.code, q.codes)/q.code.Bits
+	m.Given = q.metric.compressor.Join(q.joint, &q.code, q.codes) / q.code.Bits
 	if nearest := q.near[:min(len(q.near), planeReferences)]; q.metric.warp != nil {
 		m.Plane = distanceToPlane(nearest, q.searcher.Mutual(keys, nearest))
 	}

@@ -30,14 +30,14 @@ type Reference struct {
 }
 
 type cachedCode struct {
-	by Compressor
+	by *Metric
 	Code
 }
 
-func (r *Reference) codeBy(c Compressor) *cachedCode {
+func (r *Reference) codeBy(m *Metric) *cachedCode {
 	cached := r.code.Load()
-	if cached == nil || cached.by != c {
-		cached = &cachedCode{c, c.Code(&r.Input)}
+	if cached == nil || cached.by != m {
+		cached = &cachedCode{m, m.compressor.Code(&r.Input)}
 		r.code.Store(cached)
 	}
 	return cached
