@@ -184,7 +184,8 @@ func TestModelsStayFresh(t *testing.T) {
 			t.Error("a new class is not predicted at once")
 		}
 	}
-	if c.Refresh(); c.Current().Summary().Labels != 2600 {
+	c.StartRefresh()
+	if c.learner.collectRefresh(true); c.Current().Summary().Labels != 2600 {
 		t.Error("Refresh leaves labels out")
 	}
 }

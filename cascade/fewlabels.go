@@ -58,6 +58,7 @@ func (l *learner) sample(records []*record.Record) {
 // guide is a classifier of guessed labels, and how it is mixed into the head. Guesses never enter the sketch.
 type guide struct {
 	*sketch.Linear
+	labels      []string
 	own, weight float64 // of the sketch's scores, and of the guide's
 }
 
@@ -86,7 +87,7 @@ func (m *Model) fitGuide(state *fit, examples []heldOut) *guide {
 	own, other := float64(m.sharpness), float64(fitSharpness(guided))
 	perClass := float64(m.head.Total) / float64(problem.Classes)
 	share := guideShare(examples, guided, own, other) * min(1.1*(1-perClass/plentyOfLabels), 1)
-	g := &guide{linear, (1 - share) * own, share * other}
+	g := &guide{linear, m.head.Labels, (1 - share) * own, share * other}
 	for i, e := range examples {
 		g.mix(e.scores, e.scores, guided[i].scores)
 	}

@@ -28,8 +28,11 @@ type learner struct {
 	watch                 *queryWatch
 
 	model   *Model
-	fitting *fit // a fit in the background, or nil
-	batch   []encoded
+	lastFit *fitted // the model's, or a later one that a refresh is about to bring in
+	// Work in the background, or nil.
+	fitting    *fit
+	refreshing *job
+	batch      []encoded
 }
 
 func newLearner(spec *features.Spec, options *Options) (*learner, error) {

@@ -35,6 +35,12 @@ func (c *Classifier) Model() *Model {
 		n := l.sketch.Count()
 		return 5*f.labels < 4*n || f.cuts != l.drift.Cuts || f.inRuns && n-f.labels > npclv.RecentRecords
 	}
+	stale := func(m *Model) bool {
+		return 100*m.head.Total < 97*l.sketch.Count() || m.liveClasses != l.sketch.NumClasses() || m.revision != l.revision
+	}
+	if l.model != nil && (outgrown(l.model.fitted) || stale(l.model)) {
+		l.collectRefresh(true)
+	}
 	if l.model == nil || outgrown(l.model.fitted) {
 		// A query does not wait for unlabeled records to be used.
 		if l.fitting == nil || outgrown(l.fitting.fitted) || len(l.fitting.unlabeled) > 0 {
@@ -42,7 +48,7 @@ func (c *Classifier) Model() *Model {
 		}
 		l.collect(true)
 	}
-	if m := l.model; 100*m.head.Total < 97*l.sketch.Count() || m.liveClasses != l.sketch.NumClasses() || m.revision != l.revision {
+	if stale(l.model) {
 		l.refresh()
 	}
 	if l.model.sequence == nil || !l.isInterleaved() {
@@ -62,10 +68,10 @@ func (c *Classifier) Current() *Model {
 	return c.learner.model
 }
 
-// Refresh lets every label so far have effect, if there is a model.
-func (c *Classifier) Refresh() {
-	if l := c.ready(); l != nil && l.model != nil && (l.model.head.Total != l.sketch.Count() || l.model.revision != l.revision) {
-		l.refresh()
+// StartRefresh lets every label so far have effect shortly, if there is a model and no refresh is running.
+func (c *Classifier) StartRefresh() {
+	if l := c.ready(); l != nil && l.model != nil && l.refreshing == nil && (l.model.head.Total != l.sketch.Count() || l.model.revision != l.revision) {
+		l.startRefresh()
 	}
 }
 
@@ -73,6 +79,9 @@ func (c *Classifier) Refresh() {
 func (c *Classifier) Fit() *Model {
 	for c.StartFit() != nil {
 		c.learner.collect(true)
+	}
+	if c.learner != nil {
+		c.learner.collectRefresh(true)
 	}
 	return c.Current()
 }
@@ -92,22 +101,71 @@ func (c *Classifier) StartFit() <-chan struct{} {
 }
 
 func (l *learner) isFitted() bool {
-	m := l.model
+	m := l.lastFit
 	return m.labels == l.sketch.Count() && m.fitRevision == l.revision && 4*l.guides() <= 5*m.guides && m.latent == l.latent.model
 }
 
+// job is a model in the making.
+type job struct {
+	done  chan struct{}
+	model *Model
+}
+
+func startJob(build func() *Model) *job {
+	j := &job{done: make(chan struct{})}
+	go func() {
+		defer close(j.done)
+		j.model = build()
+	}()
+	return j
+}
+
+func (j *job) ended(wait bool) bool {
+	if wait {
+		<-j.done
+	}
+	select {
+	case <-j.done:
+		return true
+	default:
+		return false
+	}
+}
+
 func (l *learner) refresh() {
+	l.startRefresh()
+	l.collectRefresh(true)
+}
+
+// startRefresh starts one in place of any that is running.
+func (l *learner) startRefresh() {
 	if l.sketch.Count() == 0 {
 		return
 	}
 	means := l.sketch.MeansOr(l.retired)
-	if l.model.guide != nil && !slices.Equal(l.model.head.Labels, means.Labels) {
+	if l.lastFit.guide != nil && !slices.Equal(l.lastFit.guide.labels, means.Labels) {
 		l.startFit(0) // the guide knows nothing of a new class
 		l.collect(true)
 		return
 	}
-	l.model = &Model{fitted: l.model.fitted, head: l.model.readOut(means), index: l.references.Index(), revision: l.revision, liveClasses: l.sketch.NumClasses()}
-	l.model.setView(l.options.Aliases)
+	m := &Model{fitted: l.lastFit, index: l.references.Index(l.lastFit.metric), revision: l.revision, liveClasses: l.sketch.NumClasses()}
+	l.refreshing = startJob(func() *Model {
+		if m.head = m.readOut(means); m.threshold > 0 {
+			m.index.Prepare(m.metric)
+		}
+		return m
+	})
+}
+
+func (l *learner) collectRefresh(wait bool) {
+	if l.refreshing != nil && l.refreshing.ended(wait) {
+		l.use(l.refreshing.model)
+	}
+}
+
+func (l *learner) use(m *Model) {
+	m.setView(l.options.Aliases)
+	l.model, l.refreshing = m, nil
 }
 
 // fit is the state at one moment, and the model that it gives.
@@ -121,8 +179,7 @@ type fit struct {
 	index                 *npclv.Index
 	references, unlabeled []npclv.Example
 	abandoned             atomic.Bool
-	done                  chan struct{}
-	model                 *Model
+	*job
 }
 
 // startFit starts a fit that uses so many unlabeled records, in place of any that is running.
@@ -133,8 +190,8 @@ func (l *learner) startFit(guides int) {
 	}
 	l.collect(true) // two at once would double the memory
 	f := &fit{
-		moments: l.sketch.Moments(), means: l.sketch.MeansOr(l.retired), index: l.references.Index(),
-		references: l.references.Sample(heldOutRecords), cutSerial: l.drift.CutSerial, done: make(chan struct{}),
+		moments: l.sketch.Moments(), means: l.sketch.MeansOr(l.retired), index: l.references.Index(nil),
+		references: l.references.Sample(heldOutRecords), cutSerial: l.drift.CutSerial,
 	}
 	f.fitted = &fitted{
 		options: l.options, features: l.features, unknown: l.unknown, watch: l.watch,
@@ -147,28 +204,21 @@ func (l *learner) startFit(guides int) {
 	if f.inRuns = l.options.Escalation != Off && l.options.Combine == Fuse && l.isInterleaved() && repeats(l.recent); f.inRuns {
 		f.recent, f.sums = l.recent, l.sketch.Clone()
 	}
-	l.fitting = f
-	go func() {
-		defer close(f.done)
-		f.model = f.fit(f)
-	}()
+	f.job, l.fitting = startJob(func() *Model { return f.fit(f) }), f
 }
 
-// collect takes the model of a fit that has ended.
+// collect takes the models of a fit and of a refresh that have ended.
 func (l *learner) collect(wait bool) {
-	if l.fitting == nil {
+	l.collectRefresh(false)
+	if l.fitting == nil || !l.fitting.ended(wait) {
 		return
 	}
-	if wait {
-		<-l.fitting.done
+	m := l.fitting.model
+	l.lastFit, l.fitting = m.fitted, nil
+	if old := l.model; l.refreshing == nil && (old == nil || old.head.Total <= m.head.Total && old.revision <= m.revision) {
+		l.use(m)
+		return
 	}
-	select {
-	case <-l.fitting.done:
-		previous := l.model
-		l.model, l.fitting = l.fitting.model, nil
-		if l.model.setView(l.options.Aliases); previous != nil && (previous.head.Total > l.model.head.Total || previous.revision > l.model.revision) {
-			l.refresh() // labels that had effect keep it
-		}
-	default:
-	}
+	l.startRefresh() // labels that had effect keep it
+	l.collectRefresh(wait)
 }

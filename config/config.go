@@ -138,11 +138,11 @@ func readFile(path string, decode func([]byte) error) error {
 	return nil
 }
 
-var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
+var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]+$`)
 
 // CheckTopic reports a name that Kafka would refuse.
 func CheckTopic(name string) error {
-	if !topicName.MatchString(name) || name == "." || name == ".." {
+	if !topicName.MatchString(name) || len(name) > 249 || name == "." || name == ".." {
 		return fmt.Errorf("%q is not a topic name: use up to 249 letters, digits, dots, dashes and underscores", name)
 	}
 	return nil

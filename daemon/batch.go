@@ -63,13 +63,8 @@ func (l *loop) step() (*parcel, error) {
 	}
 	moved := false
 	for p, offset := range reached {
-		if l.teaches(p.Topic) && l.pausedAt == nil {
-			l.progress.learned[p] = max(l.progress.learned[p], offset)
-		} else if l.teaches(p.Topic) {
-			if _, stopped := l.pausedAt[p]; !stopped {
-				l.pausedAt[p] = offset
-			}
-			l.progress.learned[p] = max(l.progress.learned[p], l.pausedAt[p])
+		if l.teaches(p.Topic) {
+			l.progress.learned[p] = max(l.progress.learned[p], l.learnedUpTo(p, offset))
 		}
 		if next, owned := l.answering[p]; owned && offset > next {
 			l.answering[p], moved = offset, true
@@ -156,11 +151,21 @@ func (l *loop) admit(records []*record.Record) (admitted int) {
 		l.log.Error("learning is paused, and answering goes on: "+pauseRemedy, "source", records[admitted].Source.String())
 	}
 	for _, r := range records[admitted:] {
-		if _, stopped := l.pausedAt[partitionOf(&r.Message)]; !stopped {
-			l.pausedAt[partitionOf(&r.Message)] = r.Source.Offset
-		}
+		l.learnedUpTo(partitionOf(&r.Message), r.Source.Offset)
 	}
 	return admitted
+}
+
+// learnedUpTo returns how far a partition is learned once it is read up to an offset. During a pause, that stays
+// at the first offset that it is given.
+func (l *loop) learnedUpTo(p broker.Partition, offset int64) int64 {
+	if stop, stopped := l.pausedAt[p]; stopped {
+		return stop
+	}
+	if l.pausedAt != nil {
+		l.pausedAt[p] = offset
+	}
+	return offset
 }
 
 var pauseRemedy = cascade.ErrTooManyClasses.Error() + " and run sketchd rebuild, or set label.on_class_limit=reject"
@@ -183,7 +188,7 @@ func (l *loop) learn(out *parcel) {
 
 func (l *loop) answer(out *parcel) {
 	if len(l.queries) > 0 {
-		l.predictions = l.classifier.Model().Predict(l.predictions, l.queries)
+		l.predictions, l.asked = l.classifier.Model().Predict(l.predictions, l.queries), true
 		out.addAnswers(l.queries, l.predictions)
 		l.metrics.countAnswers(l.predictions)
 	}
@@ -215,7 +220,12 @@ func (l *loop) join(out *parcel) {
 
 // test scores an even sample of the labeled records before they are learned.
 func (l *loop) test() {
-	labeled := slices.DeleteFunc(slices.Clone(l.fresh), func(r *record.Record) bool { return r.Label == "" || r.Err != nil })
+	var labeled []*record.Record
+	for _, r := range l.fresh {
+		if r.Label != "" && r.Err == nil {
+			labeled = append(labeled, r)
+		}
+	}
 	model := l.classifier.Current()
 	if model == nil || len(labeled) == 0 {
 		return

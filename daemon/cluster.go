@@ -217,5 +217,6 @@ func (d *Daemon) assign(committed broker.Offsets) {
 	}
 	d.output.resume(d.answering)
 	d.log.Info("answering", "partitions", len(d.answering))
+	signal(d.assigned)
 	d.wakeLoop()
 }

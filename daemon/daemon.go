@@ -59,6 +59,7 @@ type Daemon struct {
 	entered          atomic.Bool
 	wake             chan struct{} // of the loop
 	caughtUp         chan struct{}
+	assigned         chan struct{}
 	checkpointWanted chan chan struct{}
 	lastSaved        atomic.Pointer[snapshotAbout]
 
@@ -99,7 +100,8 @@ func open(c *config.Config, log *slog.Logger, rebuilding bool) (*Daemon, error) 
 	}
 	d := &Daemon{
 		config: c, log: log, rebuilding: rebuilding,
-		wake: make(chan struct{}, 1), caughtUp: make(chan struct{}, 1), checkpointWanted: make(chan chan struct{}),
+		wake: make(chan struct{}, 1), caughtUp: make(chan struct{}, 1), assigned: make(chan struct{}, 1),
+		checkpointWanted: make(chan chan struct{}),
 	}
 	d.failed, d.fail = context.WithCancelCause(context.Background())
 	if err := d.openAll(); err != nil {

@@ -18,10 +18,13 @@ type freshness struct {
 	nextFit  time.Time
 }
 
-// Refreshes and fits each rest this many times as long as they took.
-const rest = 9
+const (
+	// A fit is followed by a rest this many times as long as it took.
+	rest            = 9
+	refreshInterval = 300 * time.Millisecond
+)
 
-func (f *freshness) keep(classifier *cascade.Classifier, behind bool) {
+func (f *freshness) keep(classifier *cascade.Classifier, behind, asked bool) {
 	now := time.Now()
 	if labels := classifier.Labels(); labels != f.labels {
 		f.labels, f.lastLabel = labels, now
@@ -34,11 +37,13 @@ func (f *freshness) keep(classifier *cascade.Classifier, behind bool) {
 	model := classifier.Current().Summary()
 	// On a backlog, fits only serve live accuracy: a query brings its own about.
 	grown := f.labels > 2*model.Fitted || !behind && (10*f.labels > 11*model.Fitted || now.Sub(f.lastLabel) > time.Second)
-	if grown && f.fitting == nil && !now.Before(f.nextFit) {
+	// Soon queries would have to wait for one.
+	pressing := !behind && asked && 100*f.labels > 112*model.Fitted
+	if grown && f.fitting == nil && (pressing || !now.Before(f.nextFit)) {
 		f.fitting, f.fitStart = classifier.StartFit(), now
 	}
 	if !behind && !now.Before(f.nextRefresh) {
-		classifier.Refresh()
-		f.nextRefresh = time.Now().Add(min(rest*time.Since(now), 500*time.Millisecond))
+		classifier.StartRefresh()
+		f.nextRefresh = now.Add(refreshInterval)
 	}
 }

@@ -53,9 +53,9 @@ func (g *group) founding() (latest *founding, err error) {
 	return latest, nil
 }
 
-func (g *group) found(ctx context.Context, generation int64, id string) error {
-	note, _ := json.Marshal(founding{stateFormat, generation, id, learningSettings(g.config)}) // strings and integers always marshal
-	return g.board.Propose(ctx, fmt.Sprint("group/", generation), note)
+func (g *group) found(ctx context.Context, who identity) error {
+	note, _ := json.Marshal(founding{stateFormat, who.Generation, who.Site, learningSettings(g.config)}) // strings and integers always marshal
+	return g.board.Propose(ctx, fmt.Sprint("group/", who.Generation), note)
 }
 
 // identify founds the group if no one has, and returns its founding.
@@ -64,7 +64,7 @@ func (g *group) identify(ctx context.Context) (f *founding, err error) {
 		return nil, err
 	}
 	for f, err = g.founding(); f == nil && err == nil; f, err = g.founding() {
-		if err := g.found(ctx, g.identity().Generation, g.identity().Site); err != nil {
+		if err := g.found(ctx, g.identity()); err != nil {
 			return nil, err
 		}
 	}
@@ -107,7 +107,7 @@ func (g *group) enter(ctx context.Context, cluster *broker.Cluster) error {
 // undoOfflineMistakes takes back what a command did to the data directory without knowing the group: it may have
 // fixed another spec, or imported the site's own sums.
 func (g *group) undoOfflineMistakes(f *founding) error {
-	_, spec, err := g.oldestSpec(f.Generation)
+	spec, err := oldestSpec(g.board.Notes(specPrefix(f.Generation)))
 	switch {
 	case err != nil:
 	case g.specIsPinned && spec != nil && spec.CheckSame(g.spec()) != nil:
@@ -162,8 +162,8 @@ func (g *group) proposeSpec(ctx context.Context, generation int64, spec *feature
 
 // settleSpec proposes this replica's spec, if it has one and the topic has none, and adopts the oldest proposal.
 func (g *group) settleSpec(ctx context.Context, generation int64) error {
-	prefix := specPrefix(generation)
-	if len(g.board.Notes(prefix)) == 0 {
+	proposals := g.board.Notes(specPrefix(generation))
+	if len(proposals) == 0 {
 		g.agreed = ""
 		spec := g.candidateSpec()
 		if spec == nil {
@@ -172,34 +172,34 @@ func (g *group) settleSpec(ctx context.Context, generation int64) error {
 		if err := g.proposeSpec(ctx, generation, spec); err != nil {
 			return err
 		}
+		proposals = g.board.Notes(specPrefix(generation))
 	}
-	if notes := g.board.Notes(prefix); len(notes) == 0 || notes[0].Key == g.agreed {
+	if len(proposals) == 0 || proposals[0].Key == g.agreed {
 		return nil
 	}
-	key, spec, err := g.oldestSpec(generation)
+	spec, err := oldestSpec(proposals)
 	if err == nil {
 		err = g.adoptSpec(spec)
 	}
 	if err != nil {
 		return broker.Permanent{Err: fmt.Errorf("group %s: %w; %s", g.config.GroupID(), err, rebuildRemedy)}
 	}
-	g.agreed = key
+	g.agreed = proposals[0].Key
 	return nil
 }
 
 func specPrefix(generation int64) string { return fmt.Sprintf("spec/%d/", generation) }
 
 // oldestSpec returns the proposal that wins, or nil if there is none.
-func (g *group) oldestSpec(generation int64) (key string, spec *features.Spec, err error) {
-	notes := g.board.Notes(specPrefix(generation))
-	if len(notes) == 0 {
-		return "", nil, nil
+func oldestSpec(proposals []board.Note) (*features.Spec, error) {
+	if len(proposals) == 0 {
+		return nil, nil
 	}
-	encoded, err := board.Decompress(notes[0].Value, maxSpecBytes)
-	if err == nil {
-		spec, err = features.DecodeSpec(encoded)
+	encoded, err := board.Decompress(proposals[0].Value, maxSpecBytes)
+	if err != nil {
+		return nil, err
 	}
-	return notes[0].Key, spec, err
+	return features.DecodeSpec(encoded)
 }
 
 // candidateSpec returns the spec that this replica would have the group take, if it has one. With a sketch

@@ -13,7 +13,7 @@ import (
 
 const (
 	// A batch ends at whichever of these comes first.
-	batchRecords, batchBytes = 2048, 2 << 20
+	batchRecords, batchBytes = 1024, 2 << 20
 	tickInterval             = 100 * time.Millisecond
 	// At the start, learning waits so long for the group, so that a backlog is not read twice.
 	firstAssignmentWait = 5 * time.Second
@@ -26,6 +26,8 @@ type loop struct {
 	freshness  freshness
 	targets    broker.Offsets // the ends to catch up with
 	warmUpFull time.Time
+	lastLevel  time.Time // with its inputs
+	asked      bool      // since the last tick
 
 	checkpoints    sync.WaitGroup
 	saving         atomic.Bool
@@ -67,12 +69,15 @@ func (l *loop) run(ctx context.Context) {
 
 func (l *loop) awaitAssignment(ctx context.Context) {
 	l.mutex.Lock()
-	defer l.mutex.Unlock()
 	l.classifier.StartFit()
-	for start := time.Now(); l.answering == nil && !l.progress.CatchingUp && time.Since(start) < firstAssignmentWait && ctx.Err() == nil; {
-		l.mutex.Unlock()
-		pause(ctx, 5*time.Millisecond)
-		l.mutex.Lock()
+	waits := l.answering == nil && !l.progress.CatchingUp
+	l.mutex.Unlock()
+	if waits {
+		select {
+		case <-l.assigned:
+		case <-time.After(firstAssignmentWait):
+		case <-ctx.Done():
+		}
 	}
 }
 
@@ -85,7 +90,8 @@ func (l *loop) tick() {
 func (l *loop) tickLocked() *parcel {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	l.freshness.keep(l.classifier, l.pausedAt == nil && l.backlog() > batchRecords)
+	l.freshness.keep(l.classifier, l.pausedAt == nil && l.isBehind(), l.asked)
+	l.asked = false
 	l.advise()
 	l.noteCatchingUp()
 	if len(l.late) > 0 || l.saving.Load() {
@@ -163,6 +169,14 @@ const overflow = 3 * cascade.WarmUpRecords
 
 // awaitsSpec reports whether reading has stopped until a spec is fixed. The caller holds the mutex.
 func (d *Daemon) awaitsSpec() bool { return d.classifier.WarmUpRoom() <= -overflow }
+
+// isBehind reports whether records have been waiting for a while. A burst does not count.
+func (l *loop) isBehind() bool {
+	if l.backlog() <= batchRecords {
+		l.lastLevel = time.Now()
+	}
+	return time.Since(l.lastLevel) > 2*tickInterval
+}
 
 // backlog returns the number of offsets that wait to be learned. The caller holds the mutex.
 func (d *Daemon) backlog() (offsets int64) {

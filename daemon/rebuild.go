@@ -53,7 +53,7 @@ func (g *group) refound(ctx context.Context, cluster *broker.Cluster) error {
 			return err
 		}
 	}
-	if err := g.found(ctx, next.Generation, next.Site); err != nil {
+	if err := g.found(ctx, next); err != nil {
 		return err
 	}
 	g.mutex.Lock()

@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"time"
 
 	"github.com/sketchd/sketchd/internal/board"
+	"github.com/sketchd/sketchd/internal/parallel"
 	"github.com/sketchd/sketchd/npclv/latent"
 )
 
@@ -18,7 +18,7 @@ const stepsPerRound = 250
 // train trains the latent-variable model within its share of the CPU, until ctx ends.
 func (d *Daemon) train(ctx context.Context) {
 	// A step keeps up to two cores busy.
-	rest := max(float64(min(runtime.GOMAXPROCS(0), 2))*100/float64(d.config.LatentCPUPercent)-1, 0)
+	rest := max(float64(min(parallel.Cores(), 2))*100/float64(d.config.LatentCPUPercent)-1, 0)
 	paced := func(work func()) {
 		start := time.Now()
 		work()

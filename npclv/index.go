@@ -17,50 +17,54 @@ type Index struct {
 	classes map[string]*classIndex
 }
 
+// classIndex serves one metric.
 type classIndex struct {
 	references []*Reference
-	codes      []atomic.Pointer[cachedCode] // theirs, without the way through each
+	codes      []atomic.Pointer[Code] // theirs, without the way through each
 
-	mutex sync.Mutex
-	keys  *kernel.Columns // made on demand
-	under *warp
+	once sync.Once
+	keys *kernel.Columns
 }
 
-func (c *classIndex) keysUnder(w *warp) *kernel.Columns {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	if c.keys == nil || c.under != w {
-		c.keys, c.under = w.columns(c.references), w
-	}
+func (c *classIndex) keysUnder(m *Metric) *kernel.Columns {
+	c.once.Do(func() { c.keys = m.warp.columns(c.references) })
 	return c.keys
 }
 
 // appendCodes appends those of the chosen references.
 func (c *classIndex) appendCodes(dst []*Code, chosen []kernel.Neighbour, by *Metric) []*Code {
 	for _, n := range chosen {
-		cached := c.codes[n.Index].Load()
-		if cached == nil || cached.by != by {
-			cached = c.references[n.Index].codeBy(by)
-			c.codes[n.Index].Store(cached)
+		code := c.codes[n.Index].Load()
+		if code == nil {
+			code = c.references[n.Index].codeBy(by)
+			c.codes[n.Index].Store(code)
 		}
-		dst = append(dst, &cached.Code)
+		dst = append(dst, code)
 	}
 	return dst
 }
 
-// Index returns the references as they are now. Classes that did not change share the last index's memory.
-func (s *References) Index() *Index {
+// Index returns the references as they are now, for use with one metric. If that is given, classes that did not
+// change share the memory of its last index.
+func (s *References) Index(m *Metric) *Index {
 	index := &Index{make(map[string]*classIndex, len(s.classes))}
 	for label, c := range s.classes {
 		if len(c.sorted) == 0 {
 			continue
 		}
-		if c.index == nil {
-			c.index = &classIndex{references: slices.Clone(c.sorted), codes: make([]atomic.Pointer[cachedCode], len(c.sorted))}
+		if c.index == nil || c.metric != m || m == nil {
+			c.index, c.metric = &classIndex{references: slices.Clone(c.sorted), codes: make([]atomic.Pointer[Code], len(c.sorted))}, m
 		}
 		index.classes[label] = c.index
 	}
 	return index
+}
+
+// Prepare does now what the first search in each class would do.
+func (x *Index) Prepare(m *Metric) {
+	for _, c := range x.classes {
+		c.keysUnder(m)
+	}
 }
 
 // Has reports whether a class has references.
@@ -136,7 +140,7 @@ func (q *Query) Match(label string, within float64) (m Match) {
 			exclude = c.references[exclude.Hash%uint64(len(c.references))]
 		}
 	}
-	keys := c.keysUnder(q.metric.warp)
+	keys := c.keysUnder(q.metric)
 	q.near = q.searcher.Nearest(q.near[:0], keys, q.key.Row(0), wanted)
 	if exclude != nil {
 		q.near = slices.DeleteFunc(q.near, func(n kernel.Neighbour) bool { return c.references[n.Index] == exclude })

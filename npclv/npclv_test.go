@@ -128,9 +128,9 @@ func TestEveryCompressorAndDistanceFindsTheRightClass(t *testing.T) {
 				model = trained
 			}
 			for _, distance := range []Distance{NCD, CDM, CLM} {
-				metric := NewMetric(Options{Compressor: compressor, Aggregate: Conditional, Distance: distance, K: 1, Shortlist: 4}, m, references.Index(), references.Sample(100), model)
+				metric := NewMetric(Options{Compressor: compressor, Aggregate: Conditional, Distance: distance, K: 1, Shortlist: 4}, m, references.Index(nil), references.Sample(100), model)
 				var q Query
-				q.Start(metric, references.Index(), &all[0].input, m.Key(nil, &all[0].input, all[0].features), nil)
+				q.Start(metric, references.Index(nil), &all[0].input, m.Key(nil, &all[0].input, all[0].features), nil)
 				own, other := q.Match("0", math.Inf(1)), q.Match("1", math.Inf(1))
 				if len(own.Neighbours) != 4 || own.Neighbours[3].Distance >= other.Neighbours[0].Distance || own.Given >= other.Given || own.MeanKey >= other.NearestKey {
 					t.Errorf("%s, %s, %s: own %v and %v, other %v and %v", kind, compressor, distance, own.Neighbours[3].Distance, own.Given, other.Neighbours[0].Distance, other.Given)

@@ -34,13 +34,13 @@ type cachedCode struct {
 	Code
 }
 
-func (r *Reference) codeBy(m *Metric) *cachedCode {
+func (r *Reference) codeBy(m *Metric) *Code {
 	cached := r.code.Load()
 	if cached == nil || cached.by != m {
 		cached = &cachedCode{m, m.compressor.Code(&r.Input)}
 		r.code.Store(cached)
 	}
-	return cached
+	return &cached.Code
 }
 
 // Bounds of the sample, whose classes share the room equally.
@@ -68,6 +68,7 @@ type classSample struct {
 	sorted []*Reference // by hash
 	hashes []uint64     // theirs, for a search that stays in the cache
 	index  *classIndex  // nil after a change
+	metric *Metric      // of the index
 }
 
 // NewReferences returns an empty sample of the inputs of m.

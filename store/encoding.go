@@ -12,7 +12,13 @@ var snapshotFormat = envelope.Format{Magic: "SKETCHDS", Version: FormatVersion, 
 
 // Encode returns a snapshot of the contents: each value after its section and its key, all with their lengths.
 func Encode(contents Contents) []byte {
-	var body []byte
+	size := 0
+	for name, section := range contents {
+		for key, value := range section {
+			size += len(name) + len(key) + len(value) + 3*binary.MaxVarintLen32
+		}
+	}
+	body := make([]byte, 0, size)
 	for _, name := range slices.Sorted(maps.Keys(contents)) {
 		for _, key := range slices.Sorted(maps.Keys(contents[name])) {
 			for _, part := range [][]byte{[]byte(name), []byte(key), contents[name][key]} {

@@ -2,10 +2,13 @@ package main
 
 import (
 	"errors"
+	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sketchd/sketchd/daemon"
+	"github.com/sketchd/sketchd/internal/parallel"
 )
 
 var daemonSettings = []string{"brokers", "embedded_broker", "input", "query_input", "output", "group", "data_dir", "listen", "spec", "site.name"}
@@ -21,6 +24,7 @@ func newRun() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			tuneRuntime()
 			d, err := daemon.New(c, log)
 			if err != nil {
 				return err
@@ -30,4 +34,12 @@ func newRun() *cobra.Command {
 	}
 	addSettingFlags(cmd, daemonSettings...)
 	return cmd
+}
+
+// tuneRuntime trades a little CPU for prompt answers and a small heap.
+func tuneRuntime() {
+	parallel.KeepSpare(2)
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(60)
+	}
 }

@@ -7,6 +7,18 @@ import (
 	"sync/atomic"
 )
 
+var spare atomic.Int64
+
+// Cores returns the number of goroutines that work is spread over.
+func Cores() int { return max(runtime.GOMAXPROCS(0)-int(spare.Load()), 1) }
+
+// KeepSpare lets more goroutines run at once than there are cores. Go makes one that wakes wait 10 ms for a busy one,
+// where the operating system lets it in at once.
+func KeepSpare(n int) {
+	runtime.GOMAXPROCS(Cores() + n)
+	spare.Store(int64(n))
+}
+
 // Chunks calls work on consecutive ranges of at most size that cover [0, n), and returns when all are done.
 // The ranges do not depend on the number of cores, and a single one runs on the caller's goroutine.
 func Chunks(n, size int, work func(lo, hi int)) {
@@ -21,7 +33,7 @@ func Chunks(n, size int, work func(lo, hi int)) {
 		}
 	}
 	var helpers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), (n+size-1)/size) - 1 {
+	for range min(Cores(), (n+size-1)/size) - 1 {
 		helpers.Go(drain)
 	}
 	drain()
