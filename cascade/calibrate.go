@@ -5,7 +5,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/sketchd/sketchd/internal/parallel"
 	"github.com/sketchd/sketchd/sketch"
+	"gonum.org/v1/gonum/floats"
 )
 
 // A class this many nats behind the best has no probability worth computing.
@@ -33,16 +35,20 @@ func fitSharpness(examples []heldOut) float32 {
 		return 1
 	}
 	gaps, right, leads := make([][]float32, len(examples)), make([]float64, len(examples)), make([]float64, len(examples))
-	for i, e := range examples {
-		best := slices.Max(e.scores)
-		for _, score := range e.scores {
-			gaps[i] = append(gaps[i], best-score)
+	parallel.Chunks(len(examples), 128, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			e := &examples[i]
+			best := slices.Max(e.scores)
+			gaps[i] = make([]float32, len(e.scores))
+			for k, score := range e.scores {
+				gaps[i][k] = best - score
+			}
+			slices.Sort(gaps[i])
+			if leads[i] = float64(gaps[i][1]); slices.Index(e.scores, best) == e.class {
+				right[i] = 1
+			}
 		}
-		slices.Sort(gaps[i])
-		if leads[i] = float64(gaps[i][1]); slices.Index(e.scores, best) == e.class {
-			right[i] = 1
-		}
-	}
+	})
 	slices.Sort(leads)
 	lead := cmp.Or(leads[len(leads)/2], leads[len(leads)-1], 1)
 	loss := func(logLead float64) float64 {
@@ -64,12 +70,10 @@ func fitSharpness(examples []heldOut) float32 {
 	}
 	best, step := 1.5, 1.0
 	for range 5 {
-		center, least := best, math.Inf(1)
-		for i := -3.0; i <= 3; i++ {
-			if l := loss(center + i*step); l < least {
-				best, least = center+i*step, l
-			}
-		}
+		var losses [7]float64
+		at := func(i int) float64 { return best + float64(i-len(losses)/2)*step }
+		parallel.Each(len(losses), func(i int) { losses[i] = loss(at(i)) })
+		best = at(floats.MinIdx(losses[:]))
 		step /= 4
 	}
 	return float32(math.Exp(best) / lead)
@@ -99,7 +103,7 @@ func fitThreshold(examples []heldOut, sharpness float32) float64 {
 	var w worker
 	var all, wrong []float64
 	for _, e := range examples {
-		w.rank(e.scores, sharpness)
+		w.rankBest(e.scores, sharpness, 1)
 		if all = append(all, w.ranking[0].p); w.ranking[0].class != e.class {
 			wrong = append(wrong, w.ranking[0].p)
 		}

@@ -6,7 +6,9 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/sketchd/sketchd/internal/parallel"
 	"github.com/sketchd/sketchd/npclv"
+	"gonum.org/v1/gonum/floats"
 )
 
 // evidence is what both stages say for one candidate class. The first element is the first stage's logit.
@@ -69,14 +71,15 @@ func (f *fusion) judge(trials []trial) (loss, errors float64) {
 // crossValidate returns how much loss and how many errors a fusion saves on trials that it was not trained on.
 func crossValidate(trials []trial) (gain, fixed float64) {
 	const folds = 5
-	for fold := range folds {
+	var gains, fixes [folds]float64
+	parallel.Each(folds, func(fold int) {
 		lo, hi := fold*len(trials)/folds, (fold+1)*len(trials)/folds
 		f := trainFusion(slices.Concat(trials[:lo], trials[hi:]))
 		loss, errors := f.judge(trials[lo:hi])
 		lossAlone, errorsAlone := sketchAlone.judge(trials[lo:hi])
-		gain, fixed = gain+lossAlone-loss, fixed+errorsAlone-errors
-	}
-	return gain, fixed
+		gains[fold], fixes[fold] = lossAlone-loss, errorsAlone-errors
+	})
+	return floats.Sum(gains[:]), floats.Sum(fixes[:])
 }
 
 // fitFusion returns the weights, if they beat the sketch alone in loss, and lose no more in errors than chance would.
@@ -144,9 +147,13 @@ func (f *fusion) newtonStep(trials []trial, precision evidence) (step evidence) 
 			gradient[j] += t.weight * (mean[j] - t.candidates[t.truth][j])
 		}
 		for i := range p {
+			var centred evidence
 			for j := range n {
-				for k := j; k < n; k++ {
-					hessian[j*n+k] += t.weight * p[i] * (t.candidates[i][j] - mean[j]) * (t.candidates[i][k] - mean[k])
+				centred[j] = t.candidates[i][j] - mean[j]
+			}
+			for j := range n {
+				for k, weighted := j, t.weight*p[i]*centred[j]; k < n; k++ {
+					hessian[j*n+k] += weighted * centred[k]
 				}
 			}
 		}

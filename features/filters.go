@@ -2,11 +2,11 @@ package features
 
 import (
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/sketchd/sketchd/internal/kernel"
+	"github.com/sketchd/sketchd/internal/parallel"
 )
 
 type floats = kernel.Matrix[float32]
@@ -83,6 +83,7 @@ func centroids(points floats, count, rounds int, random *stream) floats {
 	const fewest = 20
 	centers, members := kernel.NewMatrix[float32](count, points.Cols), make([]int, count)
 	var products floats
+	nearest := make([]int, points.Rows)
 	for round := 0; ; round++ {
 		for j := range count {
 			row := centers.Row(j)
@@ -99,11 +100,19 @@ func centroids(points floats, count, rounds int, random *stream) floats {
 		products.Reset(points.Rows, count)
 		kernel.AddProduct(products, 1, points, centers.T())
 		clear(members)
-		for i := range points.Rows {
-			row := products.Row(i)
-			best := slices.MaxFunc(row, func(a, b float32) int { return int(math.Copysign(1, float64(a*a-b*b))) })
-			if j := slices.Index(row, best); best != 0 {
-				kernel.AddScaled(centers.Row(j), points.Row(i), best)
+		parallel.Chunks(points.Rows, 1024, func(lo, hi int) {
+			for i := lo; i < hi; i++ {
+				var largest float32
+				for j, v := range products.Row(i) {
+					if v*v > largest {
+						nearest[i], largest = j, v*v
+					}
+				}
+			}
+		})
+		for i, j := range nearest {
+			if product := products.Row(i)[j]; product != 0 {
+				kernel.AddScaled(centers.Row(j), points.Row(i), product)
 				members[j]++
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/sketchd/sketchd/internal/parallel"
 	"github.com/sketchd/sketchd/record"
 )
 
@@ -36,12 +37,14 @@ type Options struct {
 // Infer makes a spec from a sample of records. Labels play no part.
 func Infer(sample []*record.Record, options Options) (*Spec, error) {
 	spec := &Spec{Version: Version, Seed: options.Seed}
-	for _, c := range gather(sample, options.Types) {
-		field, reason := c.describe(options, len(sample))
+	columns := gather(sample, options.Types)
+	fields, reasons := make([]Field, len(columns)), make([]string, len(columns))
+	parallel.Each(len(columns), func(i int) { fields[i], reasons[i] = columns[i].describe(options, len(sample)) })
+	for i, reason := range reasons {
 		if reason == "" {
-			spec.Fields = append(spec.Fields, field)
+			spec.Fields = append(spec.Fields, fields[i])
 		} else if len(spec.LeftOut) < MaxFields {
-			spec.LeftOut = append(spec.LeftOut, LeftOut{c.name, reason})
+			spec.LeftOut = append(spec.LeftOut, LeftOut{columns[i].name, reason})
 		}
 	}
 	if len(spec.Fields) == 0 {

@@ -14,6 +14,7 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/sketchd/sketchd/sketch"
 )
@@ -43,14 +44,14 @@ type Header struct {
 func NewID() string { return rand.Text() }
 
 var (
-	namePattern   = regexp.MustCompile(`^[\pL\pN][\pL\pN\pM._-]{0,199}$`)
+	namePattern   = regexp.MustCompile(`^[\pL\pN][\pL\pN\pM._-]*$`)
 	idPattern     = regexp.MustCompile(`^[A-Z2-7]{26}$`)
 	digestPattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
 )
 
 // CheckName reports a name that a site cannot have.
 func CheckName(name string) error {
-	if !namePattern.MatchString(name) {
+	if !namePattern.MatchString(name) || utf8.RuneCountInString(name) > 200 {
 		return fmt.Errorf("%q cannot name a site: use up to 200 letters, digits, dots, dashes and underscores", name)
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/sketchd/sketchd/internal/kernel"
+	"github.com/sketchd/sketchd/internal/parallel"
 )
 
 // Head is a linear classifier read out of a sketch. It never changes, and is safe for concurrent use.
@@ -83,21 +84,27 @@ const squaredAmplitude = kernel.Amplitude * kernel.Amplitude
 func newHead(means *Means, weights floats, origin func(k, i int) float64) *Head {
 	h := &Head{Means: means, solved: weights, weights: kernel.NewColumns(weights.Rows, weights.Cols)}
 	h.exemplars = sync.OnceValue(h.newExemplars)
-	rounded := make([]int16, weights.Cols)
-	for k := range weights.Rows {
-		var sum, largest, bias float64
-		for _, w := range weights.Row(k) {
-			sum, largest = sum+math.Abs(float64(w)), max(largest, math.Abs(float64(w)))
+	h.scale, h.bias = make([]float64, weights.Rows), make([]float64, weights.Rows)
+	parallel.Chunks(weights.Rows, kernel.Lanes, func(lo, hi int) {
+		rounded := make([]int16, weights.Cols)
+		for k := lo; k < hi; k++ {
+			var sum, largest, bias float64
+			for _, w := range weights.Row(k) {
+				size := math.Abs(float64(w))
+				if sum += size; size > largest {
+					largest = size
+				}
+			}
+			// No features can then overflow an int32.
+			scale := max(sum/(math.MaxInt32/kernel.Amplitude-float64(weights.Cols)), largest/math.MaxInt16, 1e-30)
+			for i, w := range weights.Row(k) {
+				rounded[i] = int16(math.RoundToEven(float64(w) / scale))
+				bias -= scale * float64(rounded[i]) * origin(k, i)
+			}
+			h.weights.Set(k, rounded)
+			h.scale[k], h.bias[k] = scale, bias
 		}
-		// No features can then overflow an int32.
-		scale := max(sum/(math.MaxInt32/kernel.Amplitude-float64(weights.Cols)), largest/math.MaxInt16, 1e-30)
-		for i, w := range weights.Row(k) {
-			rounded[i] = int16(math.RoundToEven(float64(w) / scale))
-			bias -= scale * float64(rounded[i]) * origin(k, i)
-		}
-		h.weights.Set(k, rounded)
-		h.scale, h.bias = append(h.scale, scale), append(h.bias, bias)
-	}
+	})
 	return h
 }
 

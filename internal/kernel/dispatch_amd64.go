@@ -7,20 +7,12 @@ import "golang.org/x/sys/cpu"
 func init() {
 	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
 		active = avx2
+		active.useTiles(tileFloatAVX2, tileIntAVX2, convolvePoolAVX2)
 	}
 }
 
 var avx2 = kernels{
 	name: "avx2",
-	tileFloat: func(c []uint32, cRow int, a []uint32, aRow, aStep int, panel []uint32) {
-		tileFloatAVX2(&c[0], 4*cRow, &a[0], 4*aRow, 4*aStep, &panel[0], len(panel)/Lanes)
-	},
-	tileInt: func(c []uint32, cRow int, a []uint32, aRow, aStep int, panel []uint32) {
-		tileIntAVX2(&c[0], 4*cRow, &a[0], 4*aRow, 4*aStep, &panel[0], len(panel)/Lanes)
-	},
-	convolvePool: func(pool *[2 * Lanes]float32, pixels []int16, origins []int32, gains []float32, taps []int32, panel []uint32, bias float32) {
-		convolvePoolAVX2(&pool[0], &pixels[0], &origins[0], &gains[0], len(origins)/TileRows, &taps[0], len(taps), &panel[0], bias)
-	},
 	cosSin: func(cos, sin []int16, phases []int32) {
 		cosSinAVX2(&cos[0], &sin[0], &phases[0], len(phases)/Lanes)
 	},

@@ -106,26 +106,35 @@ func AddProduct(c Matrix[float32], scale float32, a, b Matrix[float32]) {
 // addProduct with upper set may leave out what lies below c's diagonal.
 func addProduct(c Matrix[float32], scale float32, a, b Matrix[float32], upper bool) {
 	require(c.Rows == a.Rows && a.Cols == b.Rows && c.Cols == b.Cols)
-	share := blockCols
-	if c.Rows*c.Cols*a.Cols < 1<<21 {
-		share = max(c.Cols, 1)
+	const tall = 40 * TileRows
+	switch {
+	case c.Rows*c.Cols*a.Cols < 1<<21:
+		addColumns(c, scale, a, b, 0, c.Cols, upper)
+	case c.Cols <= blockCols && !upper:
+		parallel.Chunks(c.Rows, tall, func(lo, hi int) {
+			addColumns(c.Slice(lo, hi, 0, c.Cols), scale, a.Slice(lo, hi, 0, a.Cols), b, 0, c.Cols, false)
+		})
+	default:
+		parallel.Chunks(c.Cols, blockCols, func(lo, hi int) { addColumns(c, scale, a, b, lo, hi, upper) })
 	}
-	parallel.Chunks(c.Cols, share, func(first, last int) {
-		w := workspaces.Get().(*workspace)
-		defer workspaces.Put(w)
-		for j0 := first; j0 < last; j0 += blockCols {
-			j1, rows := min(j0+blockCols, last), c.Rows
-			if upper {
-				rows = min(rows, RoundUp(j1, TileRows))
-			}
-			for k0 := 0; k0 < a.Cols; k0 += blockSteps {
-				k1 := min(k0+blockSteps, a.Cols)
-				w.right.pack(wordsOf(b.Slice(k0, k1, j0, j1)))
-				if scale != 1 {
-					Scale(cast[float32](w.right.words), scale)
-				}
-				w.multiply(active.tileFloat, wordsOf(c.Slice(0, rows, j0, j1)), wordsOf(a.Slice(0, rows, k0, k1)), w.right)
-			}
+}
+
+// addColumns is addProduct for a range of c's columns, on one core.
+func addColumns(c Matrix[float32], scale float32, a, b Matrix[float32], first, last int, upper bool) {
+	w := workspaces.Get().(*workspace)
+	defer workspaces.Put(w)
+	for j0 := first; j0 < last; j0 += blockCols {
+		j1, rows := min(j0+blockCols, last), c.Rows
+		if upper {
+			rows = min(rows, RoundUp(j1, TileRows))
 		}
-	})
+		for k0 := 0; k0 < a.Cols; k0 += blockSteps {
+			k1 := min(k0+blockSteps, a.Cols)
+			w.right.pack(wordsOf(b.Slice(k0, k1, j0, j1)))
+			if scale != 1 {
+				Scale(cast[float32](w.right.words), scale)
+			}
+			w.multiply(active.tileFloat, wordsOf(c.Slice(0, rows, j0, j1)), wordsOf(a.Slice(0, rows, k0, k1)), w.right)
+		}
+	}
 }

@@ -1,0 +1,19 @@
+//go:build !noasm
+
+package kernel
+
+// Every arm64 CPU has NEON. The strides count bytes.
+
+//go:noescape
+func tileFloatNEON(c *uint32, cRow int, a *uint32, aRow, aStep int, panel *uint32, steps int)
+
+//go:noescape
+func tileIntNEON(c *uint32, cRow int, a *uint32, aRow, aStep int, panel *uint32, steps int)
+
+//go:noescape
+func convolvePoolNEON(pool *float32, pixels *int16, origins *int32, gains *float32, tiles int, taps *int32, steps int, panel *uint32, bias float32)
+
+func init() {
+	active.name = "neon"
+	active.useTiles(tileFloatNEON, tileIntNEON, convolvePoolNEON)
+}
