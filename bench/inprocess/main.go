@@ -1,5 +1,5 @@
 // Command inprocess learns a training file and answers a test file through the Go API, from bytes in memory.
-// It prints the accuracy and the CPU time of each part as JSON.
+// It prints the accuracy, the records a CPU-second of each part, and the growth of the heap as JSON.
 //
 //	inprocess TRAIN TEST [KEY=VALUE...]
 package main
@@ -7,6 +7,7 @@ package main
 import (
 	"encoding/json"
 	"os"
+	"runtime"
 	"slices"
 	"syscall"
 
@@ -25,6 +26,13 @@ func cpuSeconds() float64 {
 	return float64(usage.Utime.Nano()+usage.Stime.Nano()) / 1e9
 }
 
+func heapMegabytes() float64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return float64(stats.HeapAlloc) / (1 << 20)
+}
+
 func read(path string) (messages []record.Message) {
 	for m, err := range datafile.Read(path, datafile.Options{}) {
 		messages = append(messages, must.Have(m, err))
@@ -36,6 +44,7 @@ func main() {
 	train, test := read(os.Args[1]), read(os.Args[2])
 	classifier := must.Have(cascade.New(must.Have(config.Load(config.Sources{Overrides: os.Args[3:]})).Classifier))
 	var batch record.Batch
+	before := heapMegabytes()
 	start := cpuSeconds()
 	for messages := range slices.Chunk(train, batchRecords) {
 		classifier.Learn(batch.Parse(messages, "label"))
@@ -54,7 +63,10 @@ func main() {
 			}
 		}
 	}
+	answering, megabytes := cpuSeconds()-start, heapMegabytes()-before
+	runtime.KeepAlive([]any{classifier, train, test})
 	must.Have(0, json.NewEncoder(os.Stdout).Encode(map[string]any{
-		"learned": len(train), "accuracy": right / answered, "learning": float64(len(train)) / learning, "answering": answered / (cpuSeconds() - start),
+		"learned": len(train), "accuracy": right / answered, "megabytes": megabytes,
+		"learning": float64(len(train)) / learning, "answering": answered / answering,
 	}))
 }

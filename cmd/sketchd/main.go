@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -24,6 +25,7 @@ func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "sketchd",
 		Short:         "Learn to classify the records of a Kafka stream",
+		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -35,4 +37,12 @@ func newRoot() *cobra.Command {
 	root.AddCommand(newDemo(), newRun(), newSend(), newEval(), newSpec(), newTrain(), newInspect(),
 		newSketch(), newMerge(), newKeygen(), newExport(), newImport(), newBackup(), newRestore(), newRebuild(), newClass(), newHealth(), settingsTopic())
 	return root
+}
+
+// version is the tag or the commit that the Go toolchain recorded.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
 }
