@@ -18,12 +18,7 @@ import (
 	"github.com/sketchd/sketchd/sketch"
 )
 
-func parse(values ...string) (records []*record.Record) {
-	for _, value := range values {
-		records = append(records, record.Parse(record.Message{Value: []byte(value)}, "label"))
-	}
-	return records
-}
+func parse(values ...string) []*record.Record { return record.FromJSON("label", values...) }
 
 func generate(seed uint64, n int, value func(rng *rand.Rand) string) (records []*record.Record) {
 	for rng := rand.New(rand.NewPCG(seed, 7)); len(records) < n; {

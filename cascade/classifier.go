@@ -3,6 +3,11 @@
 // The first stage scores each class from a sketch of the labeled records. When it is unsure, the second stage
 // compresses the record with stored references, and the two are fused. All that is learned is a function of the
 // records: the package knows no clock, disk or network.
+//
+// Most programs need four calls: [New], [Classifier.Learn], [Classifier.Model] and [Model.Predict].
+// [Classifier.Fit] gives the exact model at the end of a file. [Classifier.TakeChanges] and [Restore] keep a
+// classifier, [Classifier.Own] and [Classifier.Merge] exchange sums, and [Classifier.Unlearn] takes a record back.
+// The other methods serve a daemon that agrees on its spec with replicas, and works in the background.
 package cascade
 
 import (

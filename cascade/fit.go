@@ -15,6 +15,9 @@ import (
 // So many references are classified as if they had not been learned, to calibrate both stages.
 const heldOutRecords = 3072
 
+// always is a threshold that no confidence reaches.
+const always = 2
+
 // fitted is the part of a model that only a fit changes.
 type fitted struct {
 	options  *Options
@@ -103,7 +106,7 @@ func (m *Model) fitSecondStage(sample []npclv.Example, examples []heldOut) {
 		options.Shortlist *= 3
 	}
 	m.metric = npclv.NewMetric(options, m.features, m.index, sample, m.latent)
-	if m.threshold = 2; m.options.Escalation == Auto {
+	if m.threshold = always; m.options.Escalation == Auto {
 		m.threshold = fitThreshold(examples, m.sharpness)
 	}
 	if m.options.Combine == Fuse {

@@ -123,7 +123,7 @@ func (w *worker) answer(m *Model, p *Prediction, row int) {
 		w.key = m.features.Key(w.key, input, f)
 		return w.key
 	}, nil)
-	if p.SketchLabel = m.names[first]; escalated {
+	if p.SketchLabel, p.SketchConfidence = m.names[first.class], first.p; escalated {
 		if p.Stage = StageNPCLV; m.metric.Explain {
 			p.References = slices.Clone(deciding)
 		}
@@ -144,15 +144,15 @@ func (w *worker) answer(m *Model, p *Prediction, row int) {
 	}
 }
 
-// decide leaves the final ranking in w. It returns the first stage's class, and the references that decided.
-func (w *worker) decide(m *Model, scores []float32, input *features.Input, key func() []int16, exclude *npclv.Reference) (first int, escalated bool, deciding []npclv.Neighbour) {
+// decide leaves the final ranking in w. It returns the first stage's best, and the references that decided.
+func (w *worker) decide(m *Model, scores []float32, input *features.Input, key func() []int16, exclude *npclv.Reference) (first ranked, escalated bool, deciding []npclv.Neighbour) {
 	for class, shift := range m.shifts {
 		scores[class] += shift / m.sharpness
 	}
 	if w.rankBest(scores, m.sharpness, topClasses); m.renamed || m.recent != nil || w.escalates(m) {
 		w.rank(scores, m.sharpness)
 	}
-	first = w.ranking[0].class
+	first = w.ranking[0]
 	switch {
 	case m.recent != nil:
 		w.gatherRecency(m, m.recent, key())

@@ -44,14 +44,15 @@ type Prediction struct {
 	Novelty float64
 	Stage   Stage
 	Top     []Candidate
-	// SketchLabel is what the first stage alone would have answered.
-	SketchLabel string
+	// SketchLabel is what the first stage alone would have answered, and how sure it was.
+	SketchLabel      string
+	SketchConfidence float64
 	// References are the nearest of the answer's class, or those that voted, if Explain is set.
 	References []npclv.Neighbour
 	Err        error
 }
 
-// AppendJSON appends the prediction for r as it goes on the output topic.
+// AppendJSON appends the prediction for r as it goes on the output topic. A record from no topic has no source.
 func (p *Prediction) AppendJSON(dst []byte, r *record.Record) []byte {
 	if dst = append(dst, `{"id":`...); r.ID != nil {
 		dst = append(dst, r.ID...)
@@ -84,6 +85,9 @@ func (p *Prediction) AppendJSON(dst []byte, r *record.Record) []byte {
 	}
 	if p.Err != nil {
 		dst = record.AppendString(append(dst, `,"error":`...), p.Err.Error())
+	}
+	if r.Source.Topic == "" {
+		return append(dst, '}')
 	}
 	dst = record.AppendString(append(dst, `,"source":{"topic":`...), r.Source.Topic)
 	dst = strconv.AppendInt(append(dst, `,"partition":`...), int64(r.Source.Partition), 10)

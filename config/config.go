@@ -30,6 +30,7 @@ type Config struct {
 	Classifier cascade.Options
 	Kafka      Kafka
 	Registry   Registry
+	HTTP       HTTP
 	// Labels join records at most JoinWindow apart, in a table of JoinMegabytes.
 	JoinWindow    time.Duration
 	JoinMegabytes int

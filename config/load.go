@@ -38,7 +38,11 @@ func Load(sources Sources) (*Config, error) {
 		if !ok {
 			return nil, fmt.Errorf("--set %s: expected key=value", override)
 		}
-		if err := c.set(strings.TrimSpace(key), text, ""); err != nil {
+		key = strings.TrimSpace(key)
+		if v, _ := c.find(key); v.isSecret {
+			return nil, fmt.Errorf("other users can read a command line: put %s in %s, or name a file with %[1]s_file", key, Setting{Key: key}.Variable())
+		}
+		if err := c.set(key, text, ""); err != nil {
 			return nil, err
 		}
 	}

@@ -22,9 +22,9 @@ type Setting struct {
 
 type value struct {
 	// Values describes what the setting takes, and Current is its value when the Setting was made.
-	Values, Current string
-	set             func(string) error
-	isPath          bool
+	Values, Current  string
+	set              func(string) error
+	isPath, isSecret bool
 }
 
 // Settings lists every key but those under fields.
@@ -38,7 +38,11 @@ func (c *Config) Settings() []Setting {
 		{"output", "topic for predictions; dead letters go to OUTPUT.dead", text(&c.Output)},
 		{"group", "consumer group; sketchd-OUTPUT if empty", text(&c.Group)},
 		{"data_dir", "directory for the model and the offsets", path(&c.DataDir)},
-		{"listen", "HOST:PORT for metrics, health and status; none if empty", text(&c.Listen)},
+		{"listen", "HOST:PORT for the status page, the HTTP API, health and metrics; none if empty", text(&c.Listen)},
+		{"http.token", "token for all but health and metrics; off loopback they need one", secret(&c.HTTP.Token)},
+		{"http.token_file", "file that holds that token", path(&c.HTTP.TokenFile)},
+		{"http.tls.cert_file", "PEM certificate, to serve HTTPS", path(&c.HTTP.CertFile)},
+		{"http.tls.key_file", "PEM key of that certificate", path(&c.HTTP.KeyFile)},
 		{"spec", "file with a feature spec, in place of warm-up", path(&c.SpecFile)},
 		{"label.field", "field that holds the label; a nested one is written a.b", text(&model.LabelField)},
 		{"label.on_class_limit", "what a label past the limit on classes does: pause learning, or go to the dead letters", choice(&c.OnClassLimit, "pause", "reject")},
@@ -77,7 +81,7 @@ func (c *Config) Settings() []Setting {
 		{"site.min_new_labels", "fewest new labels in a publication", integer(&c.Site.MinNewLabels, 1, 1<<30)},
 		{"schema_registry.url", "registry for values in the Confluent wire format", text(&c.Registry.URL)},
 		{"schema_registry.username", "user for its basic authentication", text(&c.Registry.User)},
-		{"schema_registry.password", "that user's password; set it in the environment, not in a flag", text(&c.Registry.Password)},
+		{"schema_registry.password", "that user's password", secret(&c.Registry.Password)},
 		{"schema_registry.password_file", "file that holds that password", path(&c.Registry.PasswordFile)},
 		{"schema_registry.ca_file", "PEM certificates to trust for it, in place of the system's", path(&c.Registry.CAFile)},
 		{"kafka.session_timeout", "how long the group waits for a silent member", duration(&c.Kafka.SessionTimeout)},
@@ -95,7 +99,7 @@ func (kafka *Kafka) settings(prefix string) []Setting {
 		{prefix + "tls.key_file", "PEM key of the client certificate", path(&kafka.KeyFile)},
 		{prefix + "sasl.mechanism", "SASL mechanism", choice(&kafka.SASLMechanism, "none", "plain", "scram-sha-256", "scram-sha-512")},
 		{prefix + "sasl.username", "SASL user", text(&kafka.SASLUser)},
-		{prefix + "sasl.password", "SASL password; set it in the environment, not in a flag", text(&kafka.SASLPassword)},
+		{prefix + "sasl.password", "SASL password", secret(&kafka.SASLPassword)},
 		{prefix + "sasl.password_file", "file that holds the SASL password", path(&kafka.SASLPasswordFile)},
 	}
 }
@@ -124,6 +128,12 @@ func text(dst *string) value {
 func path(dst *string) value {
 	v := text(dst)
 	v.Values, v.isPath = "path", true
+	return v
+}
+
+func secret(dst *string) value {
+	v := text(dst)
+	v.Values, v.isSecret = "secret", true
 	return v
 }
 

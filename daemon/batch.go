@@ -70,7 +70,7 @@ func (l *loop) step() (*parcel, error) {
 			l.answering[p], moved = offset, true
 		}
 	}
-	if !moved && len(out.deadLetters) == 0 {
+	if l.activity.deadLetters.count += int64(len(out.deadLetters)); !moved && len(out.deadLetters) == 0 {
 		l.output.recycle(out)
 		return nil, err
 	}
@@ -183,7 +183,13 @@ func (l *loop) learn(out *parcel) {
 			out.addDeadLetter(&r.Message, r.Err)
 		}
 	}
-	l.metrics.learned.Add(float64(l.classifier.Labels() - before))
+	l.countLearned(before)
+}
+
+func (l *loop) countLearned(before int64) {
+	learned := max(l.classifier.Labels()-before, 0)
+	l.metrics.learned.Add(float64(learned))
+	l.activity.learned.count += learned
 }
 
 func (l *loop) answer(out *parcel) {
@@ -191,6 +197,7 @@ func (l *loop) answer(out *parcel) {
 		l.predictions, l.asked = l.classifier.Model().Predict(l.predictions, l.queries), true
 		out.addAnswers(l.queries, l.predictions)
 		l.metrics.countAnswers(l.predictions)
+		l.activity.noteAnswers(l.queries, l.predictions)
 	}
 }
 
@@ -214,7 +221,7 @@ func (l *loop) join(out *parcel) {
 			out.addDeadLetter(&r.Message, fmt.Errorf("with its late label: %w", r.Err))
 		}
 	}
-	l.metrics.learned.Add(float64(max(l.classifier.Labels()-before, 0)))
+	l.countLearned(before)
 	l.table.Expire(min(l.joining[len(l.joining)-1].time, time.Now().UnixMilli()))
 }
 

@@ -75,8 +75,8 @@ func (d *Daemon) recognise(cluster *broker.Cluster) error {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	known := &d.progress
-	if known.Cluster != "" && known.Cluster != cluster.ID {
-		return fmt.Errorf("data directory %s was learned from cluster %s, not %s: give a new --data-dir", d.config.DataDir, known.Cluster, cluster.ID)
+	if err := known.checkCluster(cluster.ID, d.config); err != nil {
+		return err
 	}
 	known.Cluster, d.missing = cluster.ID, nil
 	for _, name := range d.config.AllInputs() {

@@ -84,6 +84,7 @@ type Daemon struct {
 	siteHeaders []site.Header
 	advice      adviser
 	live        liveAccuracy
+	activity    activity
 	// Specs that the group may be asked to take: one from warm-up, and one from another site.
 	inferred, offered *features.Spec
 	specIsPinned      bool // by a command alone
@@ -143,8 +144,8 @@ func (d *Daemon) openAll() (err error) {
 // BrokerAddress returns the embedded broker's HOST:PORT.
 func (d *Daemon) BrokerAddress() string { return d.embedded.Address() }
 
-// HTTPAddress returns the HOST:PORT of the HTTP listener, if there is one.
-func (d *Daemon) HTTPAddress() string { return d.web.address }
+// URL returns that of the status page, if there is a listener.
+func (d *Daemon) URL() string { return d.web.url }
 
 // Close releases what New opened. Run must have returned.
 func (d *Daemon) Close() error {

@@ -93,6 +93,7 @@ func (l *loop) tickLocked() *parcel {
 	l.freshness.keep(l.classifier, l.pausedAt == nil && l.isBehind(), l.asked)
 	l.asked = false
 	l.advise()
+	l.activity.tick()
 	l.noteCatchingUp()
 	if len(l.late) > 0 || l.saving.Load() {
 		return nil

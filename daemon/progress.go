@@ -108,6 +108,13 @@ func (p *progress) check(c *config.Config) error {
 	return checkSettings(p.Settings, c)
 }
 
+func (p *progress) checkCluster(id string, c *config.Config) error {
+	if p.Cluster != "" && p.Cluster != id {
+		return fmt.Errorf("data directory %s was learned from cluster %s, not %s: give a new --data-dir", c.DataDir, p.Cluster, id)
+	}
+	return nil
+}
+
 func merged[M ~map[K]V, K comparable, V any](a, b M) M {
 	both := M{}
 	maps.Copy(both, a)

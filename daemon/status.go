@@ -52,14 +52,20 @@ type Running struct {
 func (d *Daemon) Status() *Status {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
+	s := d.status()
+	if digest := d.classifier.Digest(); digest != "" {
+		s.Digest = &digest
+	}
+	return s
+}
+
+// status leaves out the digest, which is costly. The caller holds the mutex.
+func (d *Daemon) status() *Status {
 	c, p := d.classifier, &d.progress
 	s := &Status{
 		Kind: "data directory", Spec: c.Spec().Summary(), Labels: c.Labels(), Classes: c.Classes(), References: c.References(),
 		Aliases: d.aliases(), Join: d.table.Counts, DriftAlarms: c.DriftAlarms(),
 		Cluster: p.Cluster, Group: p.Group, Site: p.Site, Sites: d.siteHeaders, Settings: p.Settings, Cursors: d.cursors(),
-	}
-	if digest := c.Digest(); digest != "" {
-		s.Digest = &digest
 	}
 	if s.WarmUp, _ = c.WarmUp(); !d.offline {
 		s.Running = d.running()

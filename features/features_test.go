@@ -22,12 +22,7 @@ import (
 	"github.com/sketchd/sketchd/record"
 )
 
-func parse(values ...string) (records []*record.Record) {
-	for _, value := range values {
-		records = append(records, record.Parse(record.Message{Value: []byte(value)}, "label"))
-	}
-	return records
-}
+func parse(values ...string) []*record.Record { return record.FromJSON("label", values...) }
 
 func generate(n int, value func(i int, rng *rand.Rand) string) []*record.Record {
 	rng, values := rand.New(rand.NewPCG(1, 2)), make([]string, n)

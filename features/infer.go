@@ -32,6 +32,8 @@ type Options struct {
 	Seed      uint64
 	// Types overrides what is inferred for the fields that it names.
 	Types map[string]Type
+	// Custom adds registered feature maps, beyond Size.
+	Custom []Custom
 }
 
 // Infer makes a spec from a sample of records. Labels play no part.
@@ -58,6 +60,7 @@ func Infer(sample []*record.Record, options Options) (*Spec, error) {
 		return nil, err
 	}
 	spec.fit(sample)
+	spec.Custom = options.Custom
 	return spec, spec.check()
 }
 

@@ -66,6 +66,13 @@ func NewMap(spec *Spec) (*Map, error) {
 		image.compile(i)
 		m.blocks = append(m.blocks, image)
 	}
+	for _, c := range spec.Custom {
+		b, err := newCustom(spec, c)
+		if err != nil {
+			return nil, err
+		}
+		m.blocks = append(m.blocks, b)
+	}
 	return m, nil
 }
 

@@ -50,8 +50,9 @@ type Spec struct {
 	LeftOut []LeftOut `json:"left_out,omitempty"`
 	Fourier Fourier   `json:"fourier,omitzero"`
 	// LinearSize and TextSize count the features for long vectors as they are, and for all text.
-	LinearSize int `json:"linear_size,omitempty"`
-	TextSize   int `json:"text_size,omitempty"`
+	LinearSize int      `json:"linear_size,omitempty"`
+	TextSize   int      `json:"text_size,omitempty"`
+	Custom     []Custom `json:"custom,omitempty"`
 }
 
 // Field is a field that gives features.
@@ -92,6 +93,9 @@ func (s *Spec) Size() int {
 	size := s.Fourier.Size + s.LinearSize + s.TextSize
 	for i := range s.Fields {
 		size += s.Fields[i].CNN.Size
+	}
+	for _, c := range s.Custom {
+		size += c.Size
 	}
 	return size
 }
@@ -138,6 +142,9 @@ func (s *Spec) check() error {
 			texts++
 		}
 		names[f.Name], dense, sizes = true, dense+f.denseLength(), append(sizes, f.CNN.Size)
+	}
+	for _, c := range s.Custom {
+		sizes = append(sizes, c.Size-1) // it may not be empty
 	}
 	switch {
 	case dense > maxDenseLength:

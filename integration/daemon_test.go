@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"net/http"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -107,9 +106,7 @@ func TestWaitsForItsInputAndNamesTheLikelyLabel(t *testing.T) {
 }
 
 func TestEmbeddedBrokerServesKcatAndKeepsItsTopics(t *testing.T) {
-	if _, err := exec.LookPath("kcat"); err != nil && os.Getenv("CI") == "" {
-		t.Skip("kcat is not installed")
-	}
+	need(t, "kcat")
 	address := loopback(freePort())
 	r := newReplica(t, "--embedded-broker", address, "--input", "in", "--output", "out").start()
 	kcat := func(input []string, arguments ...string) string {

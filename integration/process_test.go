@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -149,13 +148,7 @@ func (r *replica) stop() {
 }
 
 func (r *replica) get(path string) (code int, body string) {
-	response, err := http.Get("http://" + r.address + path)
-	if err != nil {
-		return 0, ""
-	}
-	defer response.Body.Close()
-	content, _ := io.ReadAll(response.Body)
-	return response.StatusCode, string(content)
+	return request(http.DefaultClient, "GET http://"+r.address+path, "")
 }
 
 // await returns the first status for which holds is true.
@@ -182,4 +175,8 @@ func (r *replica) settled(labels int) *daemon.Status {
 		r.t.Fatalf("%d labels were learned, want %d", status.Labels, labels)
 	}
 	return status
+}
+
+func fitted(labels int64) func(*daemon.Status) bool {
+	return func(s *daemon.Status) bool { return s.Model.Fitted == labels }
 }

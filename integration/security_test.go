@@ -3,37 +3,15 @@
 package integration
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
-	"crypto/x509"
-	"crypto/x509/pkix"
-	"encoding/pem"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/sketchd/sketchd/internal/must"
 	"github.com/twmb/franz-go/pkg/kadm"
 )
-
-// writeIdentity writes a key and a self-signed certificate that serves the broker, the client and the CA.
-func writeIdentity(t *testing.T, folder string) (certificateFile, keyFile string) {
-	key := must.Have(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
-	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "test"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: true, BasicConstraintsValid: true,
-		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
-	}
-	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: must.Have(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))})
-	certificateFile, keyFile = filepath.Join(folder, "certificate.pem"), filepath.Join(folder, "key.pem")
-	check(t, os.WriteFile(certificateFile, certificate, 0o600))
-	check(t, os.WriteFile(keyFile, append(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must.Have(x509.MarshalPKCS8PrivateKey(key))}), certificate...), 0o600))
-	return certificateFile, keyFile
-}
 
 func TestTLSAndSASL(t *testing.T) {
 	const password = "pa55-w0rd"
@@ -72,6 +50,8 @@ super.users=User:ANONYMOUS;User:user;User:CN=test
 		return []string{"tls.ca_file=" + certificate, "sasl.mechanism=" + mechanism, "sasl.username=" + user, "sasl.password_file=" + passwordFile}
 	}
 	works := func(s *stream, r *replica) {
+		r.checks(true, nil, "answers at", "can be joined")
+		r.start()
 		s.send(append(labeledPoints(1, 20), `{"id":"q","x":1}`)...)
 		if p := s.answers(1)["q"]; p.Status != "ok" || strings.Contains(r.log(), password) {
 			s.t.Errorf("%+v", p)
@@ -81,25 +61,33 @@ super.users=User:ANONYMOUS;User:user;User:CN=test
 	for _, mechanism := range []string{"plain", "scram-sha-256", "scram-sha-512"} {
 		t.Run(mechanism, func(t *testing.T) {
 			s := newStream(t, c, 1)
-			works(s, connect(s, sasl, login(mechanism, "user")...).start())
+			works(s, connect(s, sasl, login(mechanism, "user")...))
 			refuses(t, connect(s, sasl, login(mechanism, "stranger")...).arguments, "refused the credentials")
+			connect(s, sasl, login(mechanism, "stranger")...).checks(false, nil, "refused the credentials")
 		})
 	}
 	t.Run("mutual TLS", func(t *testing.T) {
 		s := newStream(t, c, 1)
-		works(s, connect(s, mutual, "tls.ca_file="+certificate, "tls.cert_file="+certificate, "tls.key_file="+key).start())
+		works(s, connect(s, mutual, "tls.ca_file="+certificate, "tls.cert_file="+certificate, "tls.key_file="+key))
 		refuses(t, connect(s, mutual, "tls.enabled=true").arguments, "certificate is not trusted")
+		connect(s, mutual, "tls.ca_file="+certificate).checks(false, nil, "kafka.tls")
 		connect(s, mutual).start().logs("kafka.tls")
 	})
 	t.Run("may not create topics", func(t *testing.T) {
 		s := newStream(t, c, 1)
+		r := connect(s, sasl, login("plain", "limited")...)
+		r.checks(false, nil, "needs the rights [Read]", "lacks the right Read on the group")
+		must.Have(admin.CreateACLs(t.Context(), kadm.NewACLs().Allow("User:limited").AllowHosts().Topics("*").
+			ResourcePatternType(kadm.ACLPatternLiteral).Operations(kadm.OpDescribe)))
+		r.checks(false, nil, "lacks the rights [Read]", "kafka-topics.sh --create --topic "+s.out+":")
 		must.Have(admin.CreateACLs(t.Context(), kadm.NewACLs().Allow("User:limited").AllowHosts().Topics("*").Groups("*").
 			ResourcePatternType(kadm.ACLPatternLiteral).Operations(kadm.OpRead, kadm.OpWrite)))
-		r := connect(s, sasl, login("plain", "limited")...).start()
+		r.start()
 		for _, topic := range []string{s.out, s.out + ".dead", s.stateTopic()} {
 			r.logs("kafka-topics.sh --create --topic " + topic + " ")
 			s.create(topic, 1, nil)
 		}
+		r.stop()
 		works(s, r)
 	})
 }

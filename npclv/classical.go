@@ -87,18 +87,7 @@ func pictureOf(shapes []features.Shape, inputs []*features.Input) image.Image {
 			shape, pixels = shapes[0], append(pixels, in.Images[0]...)
 		}
 	}
-	stride := shape.Width * shape.Channels
-	bounds := image.Rect(0, 0, shape.Width, max((len(pixels)+stride-1)/stride, 1))
-	if shape.Channels == 1 {
-		picture := image.NewGray(bounds)
-		copy(picture.Pix, pixels)
-		return picture
-	}
-	picture := image.NewNRGBA(bounds)
-	for i := range len(pixels) / 3 {
-		picture.Pix[4*i+copy(picture.Pix[4*i:], pixels[3*i:][:3])] = 255
-	}
-	return picture
+	return shape.Picture(pixels)
 }
 
 type counter int

@@ -76,9 +76,16 @@ type Options struct {
 // ConditionalCoder is the name of the default compressor.
 const ConditionalCoder = "conditional"
 
+var registered = map[string]func(*features.Map) Compressor{}
+
+// Register makes a compressor available under a name, for Options.Compressor. Call it from an init function.
+// Each fit makes a new one, for the inputs of a map.
+func Register(name string, create func(*features.Map) Compressor) { registered[name] = create }
+
 // Compressors returns the names of the compressors.
 func Compressors() []string {
-	return append([]string{ConditionalCoder, NELBO, BBANS, BitSwap}, slices.Sorted(maps.Keys(classicalWriters))...)
+	builtIn := []string{ConditionalCoder, NELBO, BBANS, BitSwap}
+	return slices.Concat(builtIn, slices.Sorted(maps.Keys(classicalWriters)), slices.Sorted(maps.Keys(registered)))
 }
 
 // Check reports options that cannot work.
@@ -98,6 +105,8 @@ func (o Options) Check() error {
 // common. The model may be nil.
 func NewCompressor(options Options, m *features.Map, sample []Example, model *latent.Model) Compressor {
 	switch {
+	case registered[options.Compressor] != nil:
+		return registered[options.Compressor](m)
 	case classicalWriters[options.Compressor] != nil:
 		return newClassical(options, m)
 	case options.NeedsLatent() && model != nil:

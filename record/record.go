@@ -82,6 +82,14 @@ func Parse(m Message, labelField string) *Record {
 	return r
 }
 
+// FromJSON parses JSON objects that come from no topic.
+func FromJSON(labelField string, values ...string) (records []*Record) {
+	for _, value := range values {
+		records = append(records, Parse(Message{Value: []byte(value)}, labelField))
+	}
+	return records
+}
+
 // Parse replaces r with the content of m.
 func (r *Record) Parse(m Message, labelField string) {
 	const keep = 1 << 14 // one huge record must not pin its memory

@@ -36,7 +36,7 @@ func newDemo() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		cmd.PrintErrf("%s\n\nBroker  %s (topics %s and %s)\nStatus  http://%s/v1/status\n\n", demo.Credit, d.BrokerAddress(), demo.Input, demo.Output, d.HTTPAddress())
+		cmd.PrintErrf("%s\n\nBroker  %s (topics %s and %s)\nStatus  %s\n\n", demo.Credit, d.BrokerAddress(), demo.Input, demo.Output, d.URL())
 		ctx, stop := context.WithCancel(cmd.Context())
 		stopped := make(chan error)
 		go func() {

@@ -42,6 +42,22 @@ func specRows(s *features.Summary) [][2]string {
 	for _, f := range s.Fields {
 		rows = append(rows, [2]string{"  " + printable(f.Name), strings.TrimSpace(string(f.Type) + " " + f.Shape)})
 	}
+	return append(rows, leftOutRows(s)...)
+}
+
+// fieldCountRows is specRows in short: how many fields have each type, and which are left out.
+func fieldCountRows(s *features.Summary) [][2]string {
+	counts, parts := map[features.Type]int{}, []string(nil)
+	for _, f := range s.Fields {
+		counts[f.Type]++
+	}
+	for _, t := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprint(t, ": ", counts[t]))
+	}
+	return append([][2]string{{"fields", strings.Join(parts, ", ")}}, leftOutRows(s)...)
+}
+
+func leftOutRows(s *features.Summary) (rows [][2]string) {
 	for _, f := range s.LeftOut {
 		rows = append(rows, [2]string{"  " + printable(f.Name), "left out: " + f.Reason})
 	}

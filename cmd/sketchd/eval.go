@@ -2,13 +2,11 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"os"
 	"slices"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -21,13 +19,14 @@ import (
 // evaluation is one run of eval.
 type evaluation struct {
 	train, unlabeled, test, stream, sketches []string
-	predictionsFile                          string
+	predictionsFile, reportFile              string
 	shots, latentSteps                       int
 	seed                                     uint64
 
 	fileReader
 	classifier  *cascade.Classifier
 	score       evaluate.Score
+	escalation  evaluate.Escalation
 	predictions []cascade.Prediction
 	out         *bufio.Writer
 }
@@ -45,6 +44,7 @@ func newEval() *cobra.Command {
 	flags.StringArrayVar(&e.stream, "stream", nil, "`file` whose records are each scored, then learned")
 	flags.StringArrayVar(&e.sketches, "sketch", nil, "sketch `file` to start from")
 	flags.StringVar(&e.predictionsFile, "predictions", "", "`file` to write one prediction a line to")
+	flags.StringVar(&e.reportFile, "report", "", "HTML `file` for the confusion matrix, the reliability curve and more")
 	flags.IntVar(&e.shots, "shots", 0, "keep `N` training labels a class, and hide the rest")
 	flags.Uint64Var(&e.seed, "seed", 0, "`seed` that chooses the labels for --shots")
 	addSettingFlags(cmd, "spec")
@@ -56,7 +56,8 @@ func newEval() *cobra.Command {
 		if e.shots < 0 || flags.Changed("shots") && e.shots == 0 {
 			return errors.New("--shots must be at least 1")
 		}
-		if err := checkFiles(slices.Concat(e.train, e.unlabeled, e.test, e.stream, e.sketches), e.predictionsFile); err != nil {
+		inputs := slices.Concat(e.train, e.unlabeled, e.test, e.stream, e.sketches)
+		if err := cmp.Or(checkFiles(inputs, e.predictionsFile), checkFiles(inputs, e.reportFile)); err != nil {
 			return err
 		}
 		c, log, err := loadConfig(cmd)
@@ -133,6 +134,9 @@ func (e *evaluation) learnFiles(ctx context.Context) error {
 }
 
 func (e *evaluation) answer(model *cascade.Model, records []*record.Record) {
+	if e.reportFile != "" {
+		e.tryEscalating(model.Escalating(), records)
+	}
 	e.predictions = model.Predict(e.predictions, records)
 	for i, r := range records {
 		p := &e.predictions[i]
@@ -148,37 +152,15 @@ func (e *evaluation) answer(model *cascade.Model, records []*record.Record) {
 	}
 }
 
-func (e *evaluation) report(cmd *cobra.Command, asJSON bool) error {
-	result := e.score.Result()
-	if result.Records == 0 && e.predictionsFile == "" {
-		return fmt.Errorf("no test record has a label in the field %q: add labels, or ask for --predictions", e.labelField)
+// tryEscalating scores the records as if each were escalated, if there is a second stage.
+func (e *evaluation) tryEscalating(model *cascade.Model, records []*record.Record) {
+	if model == nil {
+		return
 	}
-	trainRejected := max(int64(e.problems)-result.Rejected, 0)
-	if asJSON {
-		return printJSON(cmd, struct {
-			evaluate.Result
-			Learned       int64           `json:"learned"`
-			TrainRejected int64           `json:"train_rejected"`
-			DriftAlarms   int64           `json:"drift_alarms"`
-			Model         cascade.Summary `json:"model"`
-		}{result, e.classifier.Labels(), trainRejected, e.classifier.DriftAlarms(), e.classifier.Current().Summary()})
+	e.predictions = model.Predict(e.predictions, records)
+	for i, r := range records {
+		if r.Label != "" {
+			e.escalation.Add(r.Label, &e.predictions[i])
+		}
 	}
-	learned := fmt.Sprintf("%d labels in %d classes (%d records rejected)", e.classifier.Labels(), len(e.classifier.Classes()), trainRejected)
-	return printResult(cmd.OutOrStdout(), learned, result, e.classifier.DriftAlarms())
-}
-
-func printResult(out io.Writer, learned string, r evaluate.Result, alarms int64) error {
-	return printRows(out, [][2]string{
-		{"learned", learned},
-		{"scored", fmt.Sprintf("%d records (%d rejected)", r.Records, r.Rejected)},
-		{"accuracy", percent(r.Accuracy)},
-		{"  sketch alone", percent(r.SketchAccuracy)},
-		{"  commonest label", percent(r.Majority)},
-		{"  last label", percent(r.LastLabel)},
-		{"abstained", percent(r.Abstained)},
-		{"escalated", percent(r.Escalated)},
-		{"macro F1", percent(r.MacroF1)},
-		{"calibration error", strconv.FormatFloat(r.ECE, 'f', 4, 64)},
-		{"drift alarms", strconv.FormatInt(alarms, 10)},
-	})
 }

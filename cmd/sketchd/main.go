@@ -34,7 +34,7 @@ func newRoot() *cobra.Command {
 	})
 	root.PersistentFlags().String("config", "", "YAML `file` of settings")
 	root.PersistentFlags().StringArray("set", nil, "a setting as `key=value`; \"sketchd help settings\" lists them")
-	root.AddCommand(newDemo(), newRun(), newSend(), newEval(), newSpec(), newTrain(), newInspect(),
+	root.AddCommand(newDemo(), newRun(), newCheck(), newSend(), newEval(), newSpec(), newTrain(), newInspect(),
 		newSketch(), newMerge(), newKeygen(), newExport(), newImport(), newBackup(), newRestore(), newRebuild(), newClass(), newHealth(), settingsTopic())
 	return root
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"os"
 	"strconv"
 	"time"
 
@@ -22,6 +23,9 @@ type Embedded struct {
 
 // StartEmbedded listens on address and keeps its topics in folder.
 func StartEmbedded(address, folder string) (*Embedded, error) {
+	if err := os.MkdirAll(folder, 0o700); err != nil { // kfake would let all users in
+		return nil, err
+	}
 	cluster, err := kfake.NewCluster(
 		kfake.NumBrokers(1), kfake.DataDir(folder), kfake.AllowAutoTopicCreation(), kfake.DefaultNumPartitions(1),
 		kfake.ListenFn(func(network, _ string) (net.Listener, error) { return net.Listen(network, address) }),

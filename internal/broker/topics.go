@@ -17,6 +17,7 @@ type Topic struct {
 	ID string
 	// Leaders holds each partition's broker, or −1.
 	Leaders []int32
+	rights  int32 // a bit for each Right
 }
 
 // Cluster is the cluster's id, and those of the topics asked for that exist.
@@ -34,6 +35,7 @@ func (c *Client) Describe(ctx context.Context, topics ...string) (*Cluster, erro
 		return nil, err
 	}
 	request := kmsg.NewPtrMetadataRequest()
+	request.IncludeTopicAuthorizedOperations = true
 	for _, key := range versions.ApiKeys {
 		if key.ApiKey == int(request.Key()) {
 			request.Version = int16(min(key.MaxVersion, withTopicIDs))
@@ -71,7 +73,7 @@ func clusterOf(metadata *kmsg.MetadataResponse) (*Cluster, error) {
 		} else if code != 0 {
 			return nil, fmt.Errorf("topic %s: %w", *t.Topic, code)
 		}
-		topic := Topic{Leaders: slices.Repeat([]int32{-1}, len(t.Partitions))}
+		topic := Topic{Leaders: slices.Repeat([]int32{-1}, len(t.Partitions)), rights: t.AuthorizedOperations}
 		if t.TopicID != [16]byte{} {
 			topic.ID = hex.EncodeToString(t.TopicID[:])
 		}
@@ -94,6 +96,10 @@ func (c *Client) Create(ctx context.Context, topic string, partitions int, setti
 	if err != nil || len(cluster.Topics) > 0 {
 		return err
 	}
+	return c.create(ctx, topic, partitions, settings, false)
+}
+
+func (c *Client) create(ctx context.Context, topic string, partitions int, settings map[string]string, onlyTry bool) error {
 	wanted, command := kafka.TopicConfig{Topic: topic, NumPartitions: partitions, ReplicationFactor: -1}, ""
 	if partitions > 0 {
 		command = fmt.Sprintf(" --partitions %d", partitions)
@@ -102,7 +108,7 @@ func (c *Client) Create(ctx context.Context, topic string, partitions int, setti
 		wanted.ConfigEntries = append(wanted.ConfigEntries, kafka.ConfigEntry{ConfigName: name, ConfigValue: value})
 		command += fmt.Sprintf(" --config %s=%s", name, value)
 	}
-	response, err := c.kafka.CreateTopics(ctx, &kafka.CreateTopicsRequest{Topics: []kafka.TopicConfig{wanted}})
+	response, err := c.kafka.CreateTopics(ctx, &kafka.CreateTopicsRequest{Topics: []kafka.TopicConfig{wanted}, ValidateOnly: onlyTry})
 	if err == nil {
 		err = response.Errors[topic]
 	}

@@ -2,6 +2,7 @@
 package evaluate
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -19,14 +20,18 @@ type Score struct {
 	records, rejected, answered     int64
 	right, sketchRight, escalations int64
 	classes                         map[string]*tally
-	excess                          [confidenceBins]float64 // confidence less correctness, summed
+	confusions                      map[[2]string]int64
+	bins                            [confidenceBins]struct {
+		answers, right int64
+		confidence     float64
+	}
 }
 
 type tally struct{ actual, predicted, right int64 }
 
 func (s *Score) class(label string) *tally {
 	if s.classes == nil {
-		s.classes = map[string]*tally{}
+		s.classes, s.confusions = map[string]*tally{}, map[[2]string]int64{}
 	}
 	if s.classes[label] == nil {
 		s.classes[label] = new(tally)
@@ -61,11 +66,13 @@ func (s *Score) Add(label string, p *cascade.Prediction) {
 	}
 	s.answered++
 	s.class(p.Label).predicted++
-	bin := &s.excess[min(int(p.Confidence*confidenceBins), confidenceBins-1)]
-	if *bin += p.Confidence; p.Label == label {
+	bin := &s.bins[min(int(p.Confidence*confidenceBins), confidenceBins-1)]
+	if bin.answers, bin.confidence = bin.answers+1, bin.confidence+p.Confidence; p.Label == label {
 		s.right++
 		s.class(label).right++
-		*bin--
+		bin.right++
+	} else if label != "" {
+		s.confusions[[2]string{label, p.Label}]++
 	}
 }
 
@@ -84,6 +91,16 @@ type Result struct {
 	Majority  float64          `json:"majority_accuracy"`
 	LastLabel float64          `json:"last_label_accuracy"`
 	PerClass  map[string]Class `json:"per_class"`
+	// Confusions holds the wrong answers, commonest first, and Reliability the accuracy in each bin of confidence.
+	Confusions  []Confusion `json:"confusions"`
+	Reliability []Point     `json:"reliability"`
+}
+
+// Confusion counts the records of one class that were taken for another.
+type Confusion struct {
+	Label   string `json:"label"`
+	Answer  string `json:"answer"`
+	Records int64  `json:"records"`
 }
 
 // Class is the figures of one class.
@@ -105,8 +122,18 @@ func (s *Score) Result() Result {
 		r.MacroF1 += 2 * float64(c.right) / float64(c.actual+c.predicted)
 	}
 	r.MacroF1 /= float64(max(len(s.classes), 1))
-	for _, excess := range s.excess {
-		r.ECE += math.Abs(excess) / float64(max(s.answered, 1))
+	r.Confusions, r.Reliability = []Confusion{}, []Point{}
+	for _, bin := range s.bins {
+		if n := float64(bin.answers); n > 0 {
+			r.ECE += math.Abs(bin.confidence-float64(bin.right)) / float64(s.answered)
+			r.Reliability = append(r.Reliability, Point{bin.confidence / n, float64(bin.right) / n, bin.answers})
+		}
 	}
+	for pair, count := range s.confusions {
+		r.Confusions = append(r.Confusions, Confusion{pair[0], pair[1], count})
+	}
+	slices.SortFunc(r.Confusions, func(a, b Confusion) int {
+		return cmp.Or(cmp.Compare(b.Records, a.Records), cmp.Compare(a.Label, b.Label), cmp.Compare(a.Answer, b.Answer))
+	})
 	return r
 }

@@ -43,7 +43,7 @@ func (l *layout) object(row []string) ([]byte, error) {
 	if len(row) > len(l.columns) {
 		return nil, fmt.Errorf("%d cells under a header of %d: put quotes around cells that hold %q", len(row), len(l.columns), l.separator)
 	}
-	object := []byte{'{'}
+	object := append(make([]byte, 0, l.lastSize+l.lastSize/8), '{')
 	for i, cell := range row {
 		c := &l.columns[i]
 		switch {
@@ -70,6 +70,7 @@ func (l *layout) object(row []string) ([]byte, error) {
 			object = record.AppendString(object, cell)
 		}
 	}
+	l.lastSize = len(object)
 	return append(object, '}'), nil
 }
 

@@ -19,6 +19,7 @@ const sampleBytes = 1 << 18
 
 // layout is how a table was saved.
 type layout struct {
+	lastSize  int // of a row as JSON
 	separator rune
 	lazy      bool
 	skip      int // rows up to and with the header

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/sketchd/sketchd/record"
 )
 
 // notation is a set of ways to write numbers.
@@ -42,7 +44,7 @@ func (c *column) number(cell string) (string, error) {
 	switch {
 	case c.verbatim:
 		return "", nil
-	case c.notation == 0 || strings.Trim(cell, "-0123456789") == "":
+	case c.notation == 0 || c.notation&decimalPoint != 0 && record.IsJSONNumber([]byte(cell)) || strings.Trim(cell, "-0123456789") == "":
 		return cell, nil
 	}
 	possible := notationsOf(cell)

@@ -1,0 +1,110 @@
+package daemon
+
+import (
+	"bytes"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/sketchd/sketchd/cascade"
+	"github.com/sketchd/sketchd/internal/page"
+	"github.com/sketchd/sketchd/record"
+)
+
+// activity is what the status page remembers of the last minutes. The daemon's mutex guards it.
+type activity struct {
+	learned, answered, deadLetters rate
+	lastSecond                     time.Time
+
+	uncertain     []record.Message // newest first
+	lastUncertain time.Time
+}
+
+// rate counts records by the second.
+type rate struct {
+	Name    string
+	History []int64
+	count   int64
+}
+
+// Now is the mean of the last few seconds.
+func (r rate) Now() (mean int64) {
+	last := r.History[max(len(r.History)-3, 0):]
+	for _, count := range last {
+		mean += count
+	}
+	return (mean + int64(len(last))/2) / int64(max(len(last), 1))
+}
+
+func (a *activity) tick() {
+	const remembered = 120
+	elapsed := time.Since(a.lastSecond)
+	if elapsed < time.Second {
+		return
+	}
+	a.lastSecond = time.Now()
+	for _, r := range []*rate{&a.learned, &a.answered, &a.deadLetters} {
+		r.History, r.count = append(r.History[max(len(r.History)-remembered+1, 0):], int64(float64(r.count)/elapsed.Seconds()+0.5)), 0
+	}
+}
+
+// noteAnswers keeps the least certain record of a batch, at most once a second.
+func (a *activity) noteAnswers(queries []*record.Record, predictions []cascade.Prediction) {
+	const kept, sure, largest = 5, 0.9, 1 << 20
+	if a.answered.count += int64(len(queries)); time.Since(a.lastUncertain) < time.Second {
+		return
+	}
+	least, confidence := -1, sure
+	for i := range predictions {
+		if p := &predictions[i]; len(p.Top) > 0 && p.Confidence < confidence && len(queries[i].Value) <= largest {
+			least, confidence = i, p.Confidence
+		}
+	}
+	if least >= 0 {
+		a.uncertain = append([]record.Message{queries[least].CloneValue()}, a.uncertain[:min(len(a.uncertain), kept-1)]...)
+		a.lastUncertain = time.Now()
+	}
+}
+
+type overview struct {
+	*Status
+	Inputs    []string
+	Output    string
+	Rates     []rate
+	Uncertain []cascade.Explanation
+}
+
+func (d *Daemon) overview() *overview {
+	d.mutex.Lock()
+	a := &d.activity
+	o := &overview{Status: d.status(), Inputs: d.config.AllInputs(), Output: d.config.Output}
+	o.Rates = []rate{
+		{Name: "answers", History: slices.Clone(a.answered.History)},
+		{Name: "labels", History: slices.Clone(a.learned.History)},
+		{Name: "dead letters", History: slices.Clone(a.deadLetters.History)},
+	}
+	model, uncertain := d.classifier.Current(), a.uncertain
+	d.mutex.Unlock()
+	for _, m := range uncertain {
+		o.Uncertain = append(o.Uncertain, model.Explain(record.Parse(m, d.config.Classifier.LabelField)))
+	}
+	return o
+}
+
+func (d *Daemon) servePage(name string) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { render(w, name, d.overview()) })
+}
+
+func (d *Daemon) serveAnswer(w http.ResponseWriter, m record.Message) {
+	render(w, page.Answer, d.model().Explain(record.Parse(m, d.config.Classifier.LabelField)))
+}
+
+func render(w http.ResponseWriter, name string, data any) {
+	var html bytes.Buffer
+	if err := page.Render(&html, name, data); err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	_, _ = html.WriteTo(w) // only the client's leaving can fail it
+}

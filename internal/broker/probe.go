@@ -1,0 +1,59 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strconv"
+
+	"github.com/segmentio/kafka-go"
+)
+
+// Right is an operation in Kafka's access control lists.
+type Right int
+
+// The rights that a topic is used with.
+const (
+	Read  Right = 3
+	Write Right = 4
+)
+
+func (r Right) String() string { return map[Right]string{Read: "Read", Write: "Write"}[r] }
+
+// Allows reports whether the user has a right on the topic, or the broker does not say.
+func (t Topic) Allows(r Right) bool { return t.rights <= 0 || t.rights&(1<<r) != 0 }
+
+// Probe logs in to each broker at the address that it advertises. It returns the cluster's id and those addresses.
+func (c *Client) Probe(ctx context.Context) (id string, addresses []string, err error) {
+	metadata, err := c.kafka.Metadata(ctx, &kafka.MetadataRequest{Topics: []string{}})
+	if errors.As(err, new(*net.OpError)) && explain(err) == err { //nolint:errorlint // it asks whether anything was added
+		return "", nil, fmt.Errorf("no broker answers: check --brokers, and that Kafka runs: %w", err)
+	} else if err != nil {
+		return "", nil, explain(err)
+	}
+	for _, b := range metadata.Brokers {
+		address := net.JoinHostPort(b.Host, strconv.Itoa(b.Port))
+		connection, err := c.dialer.DialContext(ctx, "tcp", address)
+		if err != nil {
+			return "", nil, fmt.Errorf("broker %d advertises %s, which cannot be used from here: check its advertised.listeners: %w", b.ID, address, explain(err))
+		}
+		connection.Close()
+		addresses = append(addresses, address)
+	}
+	return metadata.ClusterID, addresses, nil
+}
+
+// MayCreate reports why a topic could not be created, and creates nothing.
+func (c *Client) MayCreate(ctx context.Context, topic string, settings map[string]string) error {
+	return c.create(ctx, topic, -1, settings, true)
+}
+
+// MayJoin reports whether the user lacks the right to a consumer group.
+func (c *Client) MayJoin(ctx context.Context, group string) error {
+	found, err := c.kafka.FindCoordinator(ctx, &kafka.FindCoordinatorRequest{Key: group, KeyType: kafka.CoordinatorKeyTypeConsumer})
+	if err == nil && errors.Is(found.Error, kafka.GroupAuthorizationFailed) {
+		return fmt.Errorf("this user lacks the right Read on the group %s: grant it with kafka-acls.sh, or name another with --group", group)
+	}
+	return err
+}
