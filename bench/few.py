@@ -1,4 +1,4 @@
-"""Accuracy with few labels a class, with and without the unlabeled records."""
+"""Accuracy with few labels a class, and on a table and a text also without the unlabeled records."""
 
 import argparse
 from pathlib import Path
@@ -21,7 +21,7 @@ def main() -> None:
     options = parser.parse_args()
     print_header("data", "unlabeled records", "5 a class", "10 a class", "50 a class")
     for name in options.sets:
-        for used in (False, True):
+        for used in (False, True) if name in ("letter", "banking77") else (True,):
             cells = [cell(options.data, name, shots, used) for shots in (5, 10, 50)]
             print_row(name, "used" if used else "not used", *cells)
 

@@ -48,9 +48,12 @@ func (a *activity) tick() {
 	}
 }
 
+// A record is uncertain under this confidence.
+const sure = 0.9
+
 // noteAnswers keeps the least certain record of a batch, at most once a second.
 func (a *activity) noteAnswers(queries []*record.Record, predictions []cascade.Prediction) {
-	const kept, sure, largest = 5, 0.9, 1 << 20
+	const kept, largest = 5, 1 << 20
 	if a.answered.count += int64(len(queries)); time.Since(a.lastUncertain) < time.Second {
 		return
 	}
@@ -86,7 +89,9 @@ func (d *Daemon) overview() *overview {
 	model, uncertain := d.classifier.Current(), a.uncertain
 	d.mutex.Unlock()
 	for _, m := range uncertain {
-		o.Uncertain = append(o.Uncertain, model.Explain(record.Parse(m, d.config.Classifier.LabelField)))
+		if e := model.Explain(record.Parse(m, d.config.Classifier.LabelField)); e.Confidence < sure {
+			o.Uncertain = append(o.Uncertain, e)
+		}
 	}
 	return o
 }

@@ -41,9 +41,11 @@ func follow(t *testing.T, page, folder string, s *stream) string {
 			continue
 		}
 		shell := exec.Command("bash", "-e", "-o", "pipefail", "-c", local.Replace(command))
-		shell.Env = append(os.Environ(), "PATH="+filepath.Dir(binary)+":"+os.Getenv("PATH"), "GOBIN="+folder, "SKETCHD_LISTEN="+listen)
+		shell.Env = append(os.Environ(), "PATH="+filepath.Dir(binary)+":"+os.Getenv("PATH"), "GOBIN="+folder)
 		if shell.Dir = folder; strings.HasPrefix(command, "go ") {
 			shell.Dir = ".."
+		} else {
+			shell.Env = append(shell.Env, "SKETCHD_LISTEN="+listen)
 		}
 		if !keepRunning(t, shell, command) {
 			out, err := shell.CombinedOutput()

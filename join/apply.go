@@ -47,9 +47,11 @@ func (t *Table) RefuseAll(rejected []cascade.Rejection) {
 }
 
 // AnswerOf returns what is kept of a prediction.
-func AnswerOf(p *cascade.Prediction) Answer { return Answer{p.Label, p.SketchLabel, p.Confidence} }
+func AnswerOf(p *cascade.Prediction) Answer {
+	return Answer{p.Label, p.SketchLabel, p.Confidence, p.Stage}
+}
 
 // Prediction returns the prediction as far as it was kept.
 func (a Answer) Prediction() *cascade.Prediction {
-	return &cascade.Prediction{Status: cascade.OK, Label: a.Label, SketchLabel: a.SketchLabel, Confidence: a.Confidence}
+	return &cascade.Prediction{Status: cascade.OK, Label: a.Label, SketchLabel: a.SketchLabel, Confidence: a.Confidence, Stage: a.Stage}
 }

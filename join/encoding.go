@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/sketchd/sketchd/cascade"
 	"github.com/sketchd/sketchd/record"
 )
 
@@ -41,14 +42,19 @@ func (t *Table) TakeChanges() map[string][]byte {
 	return changes
 }
 
+const verdictFlag, escalatedFlag = 1, 2
+
 // encode writes eight varints, and then ten strings after their lengths.
 func (e *Entry) encode() []byte {
-	verdict, m := int64(0), &e.Message
+	flags, m := int64(0), &e.Message
 	if e.isVerdict {
-		verdict = 1
+		flags |= verdictFlag
+	}
+	if e.Answer.Stage == cascade.StageNPCLV {
+		flags |= escalatedFlag
 	}
 	encoded := make([]byte, 0, 128+len(m.Value)+len(m.Decoded))
-	for _, n := range []int64{verdict, e.Time, int64(e.Partition), e.Offset, e.Serial, int64(math.Float32bits(float32(e.Answer.Confidence))), int64(m.Source.Partition), m.Source.Offset} {
+	for _, n := range []int64{flags, e.Time, int64(e.Partition), e.Offset, e.Serial, int64(math.Float32bits(float32(e.Answer.Confidence))), int64(m.Source.Partition), m.Source.Offset} {
 		encoded = binary.AppendVarint(encoded, n)
 	}
 	contentType, _ := m.Header(record.HeaderContentType)
@@ -80,7 +86,10 @@ func decode(encoded []byte) (e *Entry, err error) {
 		}
 		return s
 	}
-	e = &Entry{isVerdict: number() == 1}
+	flags := number()
+	if e = (&Entry{isVerdict: flags&verdictFlag != 0}); flags&escalatedFlag != 0 {
+		e.Answer.Stage = cascade.StageNPCLV
+	}
 	m := &e.Message
 	e.Time, e.Partition, e.Offset, e.Serial = number(), int32(number()), number(), number()
 	e.Answer.Confidence, m.Source.Partition, m.Source.Offset = float64(math.Float32frombits(uint32(number()))), int32(number()), number()

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sketchd/sketchd/cascade"
 	"github.com/sketchd/sketchd/record"
 )
 
@@ -46,6 +47,7 @@ type Entry struct {
 type Answer struct {
 	Label, SketchLabel string
 	Confidence         float64
+	Stage              cascade.Stage
 }
 
 func (e *Entry) size() int {

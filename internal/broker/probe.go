@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/segmentio/kafka-go"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // Right is an operation in Kafka's access control lists.
@@ -27,9 +28,13 @@ func (t Topic) Allows(r Right) bool { return t.rights <= 0 || t.rights&(1<<r) !=
 // Probe logs in to each broker at the address that it advertises. It returns the cluster's id and those addresses.
 func (c *Client) Probe(ctx context.Context) (id string, addresses []string, err error) {
 	metadata, err := c.kafka.Metadata(ctx, &kafka.MetadataRequest{Topics: []string{}})
-	if errors.As(err, new(*net.OpError)) && explain(err) == err { //nolint:errorlint // it asks whether anything was added
-		return "", nil, fmt.Errorf("no broker answers: check --brokers, and that Kafka runs: %w", err)
-	} else if err != nil {
+	var network *net.OpError
+	switch {
+	case errors.As(err, &network) && network.Op == "dial":
+		return "", nil, fmt.Errorf("no broker answers: check --brokers, and that Kafka runs: %w", network)
+	case network != nil:
+		return "", nil, fmt.Errorf("something listens there, but does not take these kafka.tls and kafka.sasl settings: %w", network)
+	case err != nil:
 		return "", nil, explain(err)
 	}
 	for _, b := range metadata.Brokers {
@@ -46,7 +51,20 @@ func (c *Client) Probe(ctx context.Context) (id string, addresses []string, err 
 
 // MayCreate reports why a topic could not be created, and creates nothing.
 func (c *Client) MayCreate(ctx context.Context, topic string, settings map[string]string) error {
-	return c.create(ctx, topic, -1, settings, true)
+	// kafka-go would wait for the topic to appear.
+	response, err := c.request(ctx, -1, &kmsg.CreateTopicsRequest{
+		Version: 4, ValidateOnly: true, TimeoutMillis: int32(dialTimeout.Milliseconds()),
+		Topics: []kmsg.CreateTopicsRequestTopic{{Topic: topic, NumPartitions: -1, ReplicationFactor: -1}},
+	})
+	if err != nil {
+		return err
+	}
+	for _, t := range response.(*kmsg.CreateTopicsResponse).Topics {
+		if code := kafka.Error(t.ErrorCode); code != 0 && code != kafka.NotController {
+			return withCommand(code, topic, -1, settings)
+		}
+	}
+	return nil
 }
 
 // MayJoin reports whether the user lacks the right to a consumer group.

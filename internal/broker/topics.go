@@ -96,26 +96,30 @@ func (c *Client) Create(ctx context.Context, topic string, partitions int, setti
 	if err != nil || len(cluster.Topics) > 0 {
 		return err
 	}
-	return c.create(ctx, topic, partitions, settings, false)
-}
-
-func (c *Client) create(ctx context.Context, topic string, partitions int, settings map[string]string, onlyTry bool) error {
-	wanted, command := kafka.TopicConfig{Topic: topic, NumPartitions: partitions, ReplicationFactor: -1}, ""
-	if partitions > 0 {
-		command = fmt.Sprintf(" --partitions %d", partitions)
-	}
+	wanted := kafka.TopicConfig{Topic: topic, NumPartitions: partitions, ReplicationFactor: -1}
 	for name, value := range settings {
 		wanted.ConfigEntries = append(wanted.ConfigEntries, kafka.ConfigEntry{ConfigName: name, ConfigValue: value})
-		command += fmt.Sprintf(" --config %s=%s", name, value)
 	}
-	response, err := c.kafka.CreateTopics(ctx, &kafka.CreateTopicsRequest{Topics: []kafka.TopicConfig{wanted}, ValidateOnly: onlyTry})
+	response, err := c.kafka.CreateTopics(ctx, &kafka.CreateTopicsRequest{Topics: []kafka.TopicConfig{wanted}})
 	if err == nil {
 		err = response.Errors[topic]
 	}
-	if err != nil && !errors.Is(err, kafka.TopicAlreadyExists) {
-		return fmt.Errorf("topic %s is missing, and could not be created; run kafka-topics.sh --create --topic %s%s: %w", topic, topic, command, err)
+	return withCommand(err, topic, partitions, settings)
+}
+
+// withCommand adds to a failure to create a topic how an operator can.
+func withCommand(err error, topic string, partitions int, settings map[string]string) error {
+	if err == nil || errors.Is(err, kafka.TopicAlreadyExists) {
+		return nil
 	}
-	return nil
+	command := "kafka-topics.sh --create --topic " + topic
+	if partitions > 0 {
+		command += fmt.Sprintf(" --partitions %d", partitions)
+	}
+	for name, value := range settings {
+		command += fmt.Sprintf(" --config %s=%s", name, value)
+	}
+	return fmt.Errorf("topic %s is missing, and could not be created; run %s: %w", topic, command, err)
 }
 
 // Bounds returns a partition's first offset and its high watermark.

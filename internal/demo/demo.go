@@ -79,9 +79,19 @@ func (p *Player) TestSize() int { return len(p.test) }
 
 // Teach sends labeled photos until it has sent so many in all.
 func (p *Player) Teach(ctx context.Context, labels int) error {
-	lesson := p.train[p.labels:labels]
-	p.labels = labels
-	return p.producer.Produce(ctx, lesson)
+	// The last thousand come a few at a time, so that the daemon tests each one for its live accuracy.
+	const few, tested = 48, 1000
+	for p.labels < labels {
+		lesson := p.train[p.labels:min(max(len(p.train)-tested, p.labels+few), labels)]
+		p.labels += len(lesson)
+		if err := p.producer.Produce(ctx, lesson); err != nil {
+			return err
+		}
+		if _, err := p.Ask(ctx, 1); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Answer is a prediction from the output topic, and the truth.
