@@ -60,7 +60,7 @@ def in_process(learner: Learner, task: Task, test: Path, seconds: float) -> Reco
     def score(records: list[Record]) -> None:
         outcomes.extend(label == r["label"] for label, r in zip(learner.predict(records), records, strict=True))
 
-    answered, answering = timed(score, test, seconds / 2)
+    answered, answering = timed(score, test, seconds / 4)
     rates = {"learning": learned / learning, "answering": answered / answering}
     return {
         "learned": learned,

@@ -15,7 +15,7 @@ from common import HERE, Record, print_header, print_row, tool
 from peer import PEERS
 from workloads import KINDS, prepare
 
-PHASE_SECONDS = 4
+PHASE_SECONDS = 2
 MOST_BYTES = 400e6
 
 
@@ -43,11 +43,11 @@ def measure_sketchd(broker: str, topic: str, train: Path, test: Path) -> Record:
 
 
 def measure_peer(broker: str, topic: str, name: str, peer: str, train: Path, test: Path) -> Record:
-    seconds = 60 if KINDS[name] == "table" or not peer.endswith(("tree", "forest")) else 10
+    seconds = 45 if KINDS[name] == "table" or not peer.endswith(("tree", "forest")) else 6
     with running(sys.executable, HERE / "peer.py", peer, KINDS[name], train, test, seconds, broker, topic) as process:
         assert process.stdout is not None
         result = json.loads(process.stdout.readline())
-        return {**result, **through_kafka(Service(process, broker, topic), train, test, result, 4)}
+        return {**result, **through_kafka(Service(process, broker, topic), train, test, result, 3)}
 
 
 def report(name: str, results: dict[str, Record]) -> None:

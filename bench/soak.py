@@ -44,7 +44,10 @@ def main() -> None:
                 while time.monotonic() - start < 60 * options.minutes * row / ROWS:
                     samples.append(sample(service, folder))
                     time.sleep(2)
-                print_row(f"{options.minutes * row / ROWS:g}", *(f"{max(column):.0f}" for column in zip(*samples, strict=True)))
+                print_row(
+                    f"{options.minutes * row / ROWS:g}",
+                    *(f"{max(column):.0f}" for column in zip(*samples, strict=True)),
+                )
             print(f"\n{rate:,.0f} records a second; every query was answered, in {load.result()} ms")
 
 

@@ -81,7 +81,7 @@ func (m *Model) Predict(dst []Prediction, records []*record.Record) []Prediction
 }
 
 // The second stage looks at no more than so many classes.
-const maxCandidates = 10
+const maxCandidates = 14
 
 type ranked struct {
 	class int

@@ -59,7 +59,7 @@ func send(client *kgo.Client, labeled, queries [][]byte, start time.Time) {
 	var key []byte
 	for i, due := 0, 0; i < *count; i++ {
 		for *rate > 0 && i >= due {
-			time.Sleep(time.Millisecond)
+			time.Sleep(5 * time.Millisecond) // as long as Kafka's own producer lingers
 			now := time.Since(start)
 			due, key = int(*rate*now.Seconds()), strconv.AppendInt(nil, now.Microseconds(), 10)
 		}
