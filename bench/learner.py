@@ -3,9 +3,10 @@
 import base64
 import io
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +38,7 @@ class Learner(Protocol):
     def predict(self, records: list[Record]) -> list[str]: ...
 
 
+Setting = TypeVar("Setting")
 WORD = re.compile(r"\w+|[^\w\s:|]")
 
 
@@ -51,3 +53,16 @@ def pixels(record: Record) -> NDArray[np.uint8]:
 def numbers(record: Record) -> list[float]:
     """Return an embedding, or an image's pixels."""
     return list(record["embedding"] if "embedding" in record else pixels(record).ravel().tolist())
+
+
+def best_of(task: Task, make: Callable[[Setting], Learner], grid: Sequence[Setting]) -> Learner:
+    """Return a new learner with the setting that does best on the last fifth of the sample."""
+    sample = task.sample[: 1500 if task.kind == "image" else None]
+    cut = len(sample) * 4 // 5
+
+    def right(setting: Setting) -> int:
+        trial = make(setting)
+        trial.learn(sample[:cut])
+        return sum(label == r["label"] for label, r in zip(trial.predict(sample[cut:]), sample[cut:], strict=True))
+
+    return make(max(grid, key=right) if len(grid) > 1 else grid[0])

@@ -37,7 +37,7 @@ def make(name: str, task: Task) -> Learner:
         return peer_twin.Twin(task)
     import peer_trees
 
-    return (peer_trees.River if name.startswith("River") else peer_trees.CapyMOA)(task, name.endswith("forest"))
+    return peer_trees.tuned(task, name)
 
 
 def timed(use: Callable[[list[Record]], object], file: Path, seconds: float) -> tuple[int, float]:

@@ -1,12 +1,13 @@
 """Hoeffding trees and adaptive random forests of ten trees, from River and from CapyMOA."""
 
 from collections import Counter
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from common import Record
-from learner import Task, numbers, words
+from learner import Learner, Task, best_of, numbers, words
 
 VOCABULARY = 500
 
@@ -37,11 +38,13 @@ class Columns:
 
 
 class River:
-    def __init__(self, task: Task, many: bool) -> None:
+    def __init__(self, task: Task, many: bool, eager: bool) -> None:
         from river import forest, tree
 
         self.columns = Columns(task)
         settings: dict[str, Any] = {"nominal_attributes": list(self.columns.categories)}
+        if eager:
+            settings |= {"grace_period": 50, "delta": 0.1, "tau": 0.5} | ({"max_features": 0.6} if many else {})
         self.model = forest.ARFClassifier(seed=1, **settings) if many else tree.HoeffdingTreeClassifier(**settings)
 
     def features(self, record: Record) -> dict[Any, float]:
@@ -56,7 +59,7 @@ class River:
 
 
 class CapyMOA:
-    def __init__(self, task: Task, many: bool) -> None:
+    def __init__(self, task: Task, many: bool, eager: bool) -> None:
         from capymoa import classifier, core, stream  # this starts Java, which the other peers must not pay for
 
         self.columns, self.labels, self.core = Columns(task), task.labels, core
@@ -64,10 +67,11 @@ class CapyMOA:
         values = {**self.columns.categories, "label": task.labels}
         codes = {name: [str(i) for i in range(len(names))] for name, names in values.items()}
         self.schema = stream.Schema.from_custom([*self.columns.names, "label"], "label", codes)
+        settings = {"grace_period": 50, "confidence": 0.1, "tie_threshold": 0.5} if eager else {}
         self.model = (
             classifier.AdaptiveRandomForestClassifier(self.schema, ensemble_size=10)
             if many
-            else classifier.HoeffdingTree(self.schema)
+            else classifier.HoeffdingTree(self.schema, **settings)
         )
 
     def learn(self, records: list[Record]) -> None:
@@ -78,3 +82,10 @@ class CapyMOA:
     def predict(self, records: list[Record]) -> list[str]:
         rows = np.array([self.columns.row(record) for record in records], float)
         return [self.labels[self.model.predict(self.core.Instance.from_array(self.schema, row)) or 0] for row in rows]
+
+
+def tuned(task: Task, name: str) -> Learner:
+    """On tables, trees that split eagerly are tried too. CapyMOA's forest does that by default."""
+    library = River if name.startswith("River") else CapyMOA
+    grid = [False, True] if task.kind == "table" and name != "CapyMOA forest" else [False]
+    return best_of(task, partial(library, task, name.endswith("forest")), grid)

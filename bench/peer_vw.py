@@ -1,15 +1,17 @@
 """Vowpal Wabbit through its Python binding."""
 
-from operator import itemgetter
+from functools import partial
+from operator import itemgetter, sub
+from statistics import fmean
 
 import vowpalwabbit
 
 from common import Record
-from learner import Task, numbers, words
+from learner import Learner, Task, best_of, numbers, words
 
 LOGISTIC = "--loss_function logistic"
 SETTINGS = {
-    "table": ["", "-q ff", "-q ff --cubic fff", "--nn 32 --inpass"],
+    "table": ["", "-q ff", "-q ff --cubic fff"],
     "text": ["", "--ngram 2", "--ngram 2 --affix +4f"],
     "vector": [""],
     "image": [""],
@@ -26,6 +28,9 @@ class VowpalWabbit:
         if task.kind == "table":
             numeric, categories = task.columns()
             self.values = itemgetter(*numeric, *categories)
+            # Products of numbers need them centred.
+            centred = numeric if "-q" in settings else []
+            self.centres = [round(fmean(record[name] for record in task.sample)) for name in centred]
             self.line = " ".join(["|f", *(f"{name}:%s" for name in numeric), *(f"{name}=%s" for name in categories)])
         elif task.kind != "text":
             form = "%d" if task.kind == "image" else "%.4f"
@@ -34,7 +39,10 @@ class VowpalWabbit:
     def features(self, record: Record) -> str:
         if self.task.kind == "text":
             return "|f " + " ".join(words(record))
-        return self.line % (self.values(record) if self.task.kind == "table" else tuple(numbers(record)))
+        if self.task.kind != "table":
+            return self.line % tuple(numbers(record))
+        values = self.values(record)
+        return self.line % ((*map(sub, values, self.centres), *values[len(self.centres) :]) if self.centres else values)
 
     def learn(self, records: list[Record]) -> None:
         for record in records:
@@ -44,15 +52,7 @@ class VowpalWabbit:
         return [self.task.labels[self.model.predict(self.features(record)) - 1] for record in records]
 
 
-def tuned(task: Task) -> VowpalWabbit:
-    """Choose the best of a small grid on the last fifth of the sample."""
-    sample = task.sample[: 1500 if task.kind == "image" else None]
-    cut = len(sample) * 4 // 5
-
-    def right(settings: str) -> int:
-        trial = VowpalWabbit(task, settings)
-        trial.learn(sample[:cut])
-        return sum(label == r["label"] for label, r in zip(trial.predict(sample[cut:]), sample[cut:], strict=True))
-
+def tuned(task: Task) -> Learner:
     losses = ["-l 0.5", f"{LOGISTIC} -l 0.5", f"{LOGISTIC} -l 4"]
-    return VowpalWabbit(task, max((f"-b 22 {s} {loss}" for s in SETTINGS[task.kind] for loss in losses), key=right))
+    grid = [f"-b 22 {settings} {loss}" for settings in SETTINGS[task.kind] for loss in losses]
+    return best_of(task, partial(VowpalWabbit, task), grid)
