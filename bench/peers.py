@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from cluster import Service, create, daemon, kafka, running
 from common import HERE, Record, print_header, print_row, tool
@@ -71,6 +72,9 @@ def plot(results: dict[str, dict[str, Record]], path: Path) -> None:
             size = 15 if learner == "sketchd" else 7
             axes.plot(r["kafka_answering"], 100 * r["accuracy"], marker, markersize=size, label=learner)
         axes.margins(0.1)
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+        axes.xaxis.set_minor_formatter("")
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
     figure.savefig(path, dpi=80)
 
