@@ -5,9 +5,10 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/sketchd/sketchd/internal/parallel"
 	"github.com/sketchd/sketchd/sketch"
-	"gonum.org/v1/gonum/floats"
 )
 
 // A class this many nats behind the best has no probability worth computing.
@@ -78,23 +79,6 @@ func fitSharpness(examples []heldOut) float32 {
 	}
 	return float32(math.Exp(best) / lead)
 }
-
-// expNegative returns e^(−x) within 0.02% for x from 0 to negligible, and 0 a little beyond.
-func expNegative(x float32) float32 {
-	// The bits of a float's size compare as the size does, and integers need no branch.
-	scaled := math.Float32frombits(min(math.Float32bits(x)&math.MaxInt32, math.Float32bits(negligible+1))) * expSteps
-	i := int(scaled)
-	return expTable[i] + (scaled-float32(i))*(expTable[i+1]-expTable[i])
-}
-
-const expSteps = 32
-
-var expTable = func() (table [(negligible+1)*expSteps + 2]float32) {
-	for i := range negligible*expSteps + 1 {
-		table[i] = float32(math.Exp(-float64(i) / expSteps))
-	}
-	return table
-}()
 
 // fitThreshold returns the confidence below which nearly all of the first stage's errors lie. It is lowered if
 // more than a set share of records would be escalated, which budgets the second stage in work, not in time.

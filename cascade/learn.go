@@ -1,9 +1,7 @@
 package cascade
 
 import (
-	"maps"
 	"slices"
-	"sync"
 
 	"github.com/sketchd/sketchd/features"
 	"github.com/sketchd/sketchd/internal/kernel"
@@ -104,35 +102,4 @@ func (l *learner) unlearn(r *record.Record) {
 		l.references.Remove(r, &e.inputs[0])
 		l.recent, l.digest, l.revision = l.recent.Without(r.Serial), "", l.revision+1
 	}
-}
-
-// fieldCounter counts a bounded number of names. It is safe for concurrent use, and nil counts nothing.
-type fieldCounter struct {
-	mutex  sync.Mutex
-	byName map[string]int64
-}
-
-func (c *fieldCounter) add(names []string) {
-	const most = 100
-	if c == nil || len(names) == 0 {
-		return
-	}
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	if c.byName == nil {
-		c.byName = map[string]int64{}
-	}
-	for _, name := range names {
-		if len(c.byName) < most || c.byName[name] > 0 {
-			c.byName[name]++
-		}
-	}
-}
-
-func (c *fieldCounter) counts() map[string]int64 {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	counts := map[string]int64{}
-	maps.Copy(counts, c.byName)
-	return counts
 }

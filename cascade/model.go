@@ -50,6 +50,14 @@ func (m *Model) Summary() (s Summary) {
 	return s
 }
 
+// Spec returns the spec that the model answers under, which in warm-up is a stand-in. Both may be nil.
+func (m *Model) Spec() *features.Spec {
+	if m == nil {
+		return nil
+	}
+	return m.features.Spec()
+}
+
 // Predict returns an answer for each record, in dst's memory. It ignores labels, and uses all cores.
 func (m *Model) Predict(dst []Prediction, records []*record.Record) []Prediction {
 	dst = kernel.Grow(dst, len(records))
@@ -172,34 +180,4 @@ func (w *worker) decide(m *Model, scores []float32, input *features.Input, key f
 	}
 	w.sortRanking()
 	return first, true, deciding
-}
-
-// rank finds the best classes and their probabilities under softmax(sharpness·scores).
-func (w *worker) rank(scores []float32, sharpness float32) {
-	w.rankBest(scores, sharpness, maxCandidates)
-}
-
-func (w *worker) rankBest(scores []float32, sharpness float32, n int) {
-	var classes [maxCandidates]int
-	var best [maxCandidates]float32
-	n = min(n, len(scores))
-	for class, score := range scores {
-		at := min(class, n-1)
-		if class >= n && score <= best[at] {
-			continue
-		}
-		for ; at > 0 && best[at-1] < score; at-- {
-			classes[at], best[at] = classes[at-1], best[at-1]
-		}
-		classes[at], best[at] = class, score
-	}
-	var total float32
-	for _, score := range scores {
-		total += expNegative(sharpness * (best[0] - score))
-	}
-	w.ranking = w.ranking[:0]
-	for i, class := range classes[:n] {
-		gap := sharpness * (best[0] - best[i])
-		w.ranking = append(w.ranking, ranked{class, float64(-gap), float64(expNegative(gap)) / float64(total)})
-	}
 }

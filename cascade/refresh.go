@@ -105,33 +105,6 @@ func (l *learner) isFitted() bool {
 	return m.labels == l.sketch.Count() && m.fitRevision == l.revision && 4*l.guides() <= 5*m.guides && m.latent == l.latent.model
 }
 
-// job is a model in the making.
-type job struct {
-	done  chan struct{}
-	model *Model
-}
-
-func startJob(build func() *Model) *job {
-	j := &job{done: make(chan struct{})}
-	go func() {
-		defer close(j.done)
-		j.model = build()
-	}()
-	return j
-}
-
-func (j *job) ended(wait bool) bool {
-	if wait {
-		<-j.done
-	}
-	select {
-	case <-j.done:
-		return true
-	default:
-		return false
-	}
-}
-
 func (l *learner) refresh() {
 	l.startRefresh()
 	l.collectRefresh(true)

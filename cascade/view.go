@@ -1,7 +1,6 @@
 package cascade
 
 import (
-	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -75,8 +74,4 @@ func (w *worker) join(v *view) {
 	}
 	w.ranking = joined
 	w.sortRanking()
-}
-
-func (w *worker) sortRanking() {
-	slices.SortStableFunc(w.ranking, func(a, b ranked) int { return cmp.Compare(b.p, a.p) })
 }

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sketchd/sketchd/cascade"
+	"github.com/sketchd/sketchd/internal/must"
 	"github.com/sketchd/sketchd/record"
 )
 
@@ -77,7 +78,7 @@ func (g *group) shareNaming(ctx context.Context) error {
 	}
 	g.mutex.Unlock()
 	if own.Changed > newest.Changed {
-		return g.board.Propose(ctx, "classes", mustJSON(own))
+		return g.board.Propose(ctx, "classes", must.Have(json.Marshal(own)))
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,12 +14,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/sketchd/sketchd/config"
-	"github.com/sketchd/sketchd/features"
-	"github.com/sketchd/sketchd/internal/atomicfile"
-	"github.com/sketchd/sketchd/site"
 	"github.com/sketchd/sketchd/store"
 )
 
@@ -119,108 +114,4 @@ func (d *Daemon) do(ctx context.Context, r Request) error {
 		return d.backup(ctx, r.Out)
 	}
 	return nil
-}
-
-// needSpec ends warm-up, with the given spec or else an inferred one, unless the group has ended it otherwise.
-func (d *Daemon) needSpec(ctx context.Context, given *features.Spec) (err error) {
-	if d.spec() != nil {
-		return nil
-	}
-	if d.offline {
-		if given == nil {
-			if given, _, err = d.classifier.InferSpec(); err != nil {
-				return fmt.Errorf("nothing has been learned: %w", err)
-			}
-		}
-		// The daemon adopts it at its next start, and then writes the dead letters that it brings.
-		return errors.Join(d.adoptSpec(given), atomicfile.WriteBytes(filepath.Join(d.config.DataDir, pinnedSpec), given.Encode()))
-	}
-	d.mutex.Lock()
-	d.specWanted, d.specErr = true, nil
-	d.mutex.Unlock()
-	if given != nil {
-		d.offerSpec(given)
-	}
-	signal(d.group.nudge)
-	for start := time.Now(); d.spec() == nil; pause(ctx, 20*time.Millisecond) {
-		d.mutex.Lock()
-		err := d.specErr
-		d.mutex.Unlock()
-		if err != nil && given == nil {
-			return fmt.Errorf("nothing has been learned: %w", err)
-		}
-		if time.Since(start) > 30*time.Second || ctx.Err() != nil {
-			return errors.New("the spec is not fixed yet, and the daemon cannot reach its topics to fix it")
-		}
-	}
-	return nil
-}
-
-func (d *Daemon) export(ctx context.Context, r Request) error {
-	d.mutex.Lock()
-	name := cmp.Or(r.Arguments.Get("site"), d.config.Site.Name, d.progress.Group)
-	d.mutex.Unlock()
-	if err := cmp.Or(site.CheckName(name), d.awaitEntry(ctx)); err != nil {
-		return err
-	}
-	if err := d.needSpec(ctx, nil); err != nil {
-		return err
-	}
-	d.sitesMutex.Lock()
-	defer d.sitesMutex.Unlock()
-	d.mutex.Lock()
-	h, sums := d.ownPart(name)
-	d.mutex.Unlock()
-	set := d.signed(d.spec(), h, sums)
-	if r.Arguments.Get("all") == "true" && len(d.sites.Parts) > 0 {
-		if err := set.Merge(&d.sites.Set); err != nil {
-			return err
-		}
-	}
-	_, err := set.Write(r.Out)
-	return err
-}
-
-// awaitEntry waits a little for a starting daemon to learn its site's id. One that has run before knows it.
-func (d *Daemon) awaitEntry(ctx context.Context) error {
-	for start := time.Now(); !d.offline && !d.entered.Load() && time.Since(start) < 3*time.Second; {
-		pause(ctx, 20*time.Millisecond)
-	}
-	return ctx.Err()
-}
-
-func (d *Daemon) importFile(ctx context.Context, r Request) error {
-	file, err := os.CreateTemp(d.config.DataDir, ".import")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = io.Copy(file, r.In)
-	if err = errors.Join(err, file.Close(), d.awaitEntry(ctx)); err != nil {
-		return err
-	}
-	set, err := site.Open(file.Name())
-	if err != nil {
-		return errors.Unwrap(err) // the caller knows the file by another name
-	}
-	if keys := d.config.Site.TrustedKeys; len(keys) > 0 {
-		for _, p := range set.Parts {
-			if err := p.CheckTrust(append(d.config.Site.PublicKey(), keys...)); err != nil {
-				return err
-			}
-		}
-	}
-	if d.spec() == nil { // a bad file must not fix the spec
-		if _, err := set.Sum(); err != nil {
-			return err
-		}
-	}
-	if err := d.needSpec(ctx, set.Spec); err != nil {
-		return err
-	}
-	taken, err := d.take(set)
-	if err = errors.Join(err, d.markImported(taken)); err != nil {
-		return err
-	}
-	return json.NewEncoder(r.Out).Encode((&site.Set{Parts: taken}).Headers())
 }

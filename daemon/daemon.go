@@ -228,13 +228,6 @@ func (d *Daemon) serve(ctx context.Context, cluster *broker.Cluster) error {
 	return context.Cause(ctx)
 }
 
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
-
 func (d *Daemon) wakeLoop() { signal(d.wake) }
 
 func partitionOf(m *record.Message) broker.Partition {

@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,9 +8,9 @@ import (
 	"os"
 	"time"
 
-	"github.com/sketchd/sketchd/features"
 	"github.com/sketchd/sketchd/internal/board"
 	"github.com/sketchd/sketchd/internal/broker"
+	"github.com/sketchd/sketchd/internal/must"
 	"github.com/sketchd/sketchd/npclv/latent"
 	"github.com/sketchd/sketchd/site"
 	"github.com/sketchd/sketchd/store"
@@ -54,7 +53,7 @@ func (g *group) founding() (latest *founding, err error) {
 }
 
 func (g *group) found(ctx context.Context, who identity) error {
-	note, _ := json.Marshal(founding{stateFormat, who.Generation, who.Site, learningSettings(g.config)}) // strings and integers always marshal
+	note := must.Have(json.Marshal(founding{stateFormat, who.Generation, who.Site, learningSettings(g.config)}))
 	return g.board.Propose(ctx, fmt.Sprint("group/", who.Generation), note)
 }
 
@@ -154,90 +153,6 @@ func (g *group) settle(ctx context.Context, generation int64) error {
 	return errors.Join(g.shareImports(ctx), g.shareLatent(ctx, generation))
 }
 
-const maxSpecBytes = 32 << 20
-
-func (g *group) proposeSpec(ctx context.Context, generation int64, spec *features.Spec) error {
-	return g.board.Propose(ctx, specPrefix(generation)+spec.Fingerprint(), board.Compress(spec.Encode()))
-}
-
-// settleSpec proposes this replica's spec, if it has one and the topic has none, and adopts the oldest proposal.
-func (g *group) settleSpec(ctx context.Context, generation int64) error {
-	proposals := g.board.Notes(specPrefix(generation))
-	if len(proposals) == 0 {
-		g.agreed = ""
-		spec := g.candidateSpec()
-		if spec == nil {
-			return nil
-		}
-		if err := g.proposeSpec(ctx, generation, spec); err != nil {
-			return err
-		}
-		proposals = g.board.Notes(specPrefix(generation))
-	}
-	if len(proposals) == 0 || proposals[0].Key == g.agreed {
-		return nil
-	}
-	spec, err := oldestSpec(proposals)
-	if err == nil {
-		err = g.adoptSpec(spec)
-	}
-	if err != nil {
-		return broker.Permanent{Err: fmt.Errorf("group %s: %w; %s", g.config.GroupID(), err, rebuildRemedy)}
-	}
-	g.agreed = proposals[0].Key
-	return nil
-}
-
-func specPrefix(generation int64) string { return fmt.Sprintf("spec/%d/", generation) }
-
-// oldestSpec returns the proposal that wins, or nil if there is none.
-func oldestSpec(proposals []board.Note) (*features.Spec, error) {
-	if len(proposals) == 0 {
-		return nil, nil
-	}
-	encoded, err := board.Decompress(proposals[0].Value, maxSpecBytes)
-	if err != nil {
-		return nil, err
-	}
-	return features.DecodeSpec(encoded)
-}
-
-// candidateSpec returns the spec that this replica would have the group take, if it has one. With a sketch
-// topic, its own must first win there.
-func (d *Daemon) candidateSpec() *features.Spec {
-	d.mutex.Lock()
-	defer d.mutex.Unlock()
-	if spec := cmp.Or(d.classifier.Spec(), d.offered); spec != nil {
-		return spec
-	}
-	if d.inferred == nil && (d.classifier.WarmUpRoom() <= 0 || d.specWanted) {
-		var late []rejection
-		d.inferred, late, d.specErr = d.classifier.InferSpec()
-		d.late, d.specWanted = append(d.late, late...), false
-		d.wakeLoop()
-	}
-	if d.config.Site.Topic != "" {
-		return nil
-	}
-	return d.inferred
-}
-
-func (d *Daemon) adoptSpec(spec *features.Spec) error {
-	d.mutex.Lock()
-	defer d.mutex.Unlock()
-	if own := d.classifier.Spec(); own != nil {
-		return own.CheckSame(spec)
-	}
-	late, err := d.classifier.AdoptSpec(spec)
-	if err == nil {
-		summary := spec.Summary()
-		d.log.Info("fixed the feature spec", "fingerprint", summary.Fingerprint, "features", summary.Size, "fields", len(summary.Fields), "left_out", summary.LeftOut)
-	}
-	d.late = append(d.late, late...)
-	d.wakeLoop()
-	return err
-}
-
 // leads reports whether this replica does what only one of the group should. Two may for a moment.
 func (d *Daemon) leads() bool {
 	d.mutex.Lock()
@@ -249,31 +164,6 @@ func (d *Daemon) leads() bool {
 		}
 	}
 	return false
-}
-
-// repeat calls work every second, or sooner when nudged, until ctx ends or work fails for good.
-func (d *Daemon) repeat(ctx context.Context, what string, nudge <-chan struct{}, work func(context.Context) error) error {
-	var warned time.Time
-	for failures := 0; ; {
-		switch err := work(ctx); {
-		case ctx.Err() != nil:
-			return context.Cause(ctx)
-		case errors.As(err, new(broker.Permanent)):
-			return err
-		case err == nil:
-			failures = 0
-		default:
-			if failures++; failures > 2 && time.Since(warned) > 10*time.Second {
-				warned = time.Now()
-				d.log.Warn("cannot use "+what+"; trying again", "error", err)
-			}
-		}
-		select {
-		case <-ctx.Done():
-		case <-nudge:
-		case <-time.After(time.Second):
-		}
-	}
 }
 
 // identity is a site's id, which its replicas share, and the number of its rebuilds.

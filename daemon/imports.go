@@ -14,6 +14,7 @@ import (
 
 	"github.com/sketchd/sketchd/features"
 	"github.com/sketchd/sketchd/internal/board"
+	"github.com/sketchd/sketchd/internal/must"
 	"github.com/sketchd/sketchd/site"
 	"github.com/sketchd/sketchd/sketch"
 )
@@ -123,19 +124,10 @@ func loadPart(ctx context.Context, b *board.Board, blob board.Blob, h *site.Head
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", board.ErrUnreadable, err)
 	}
-	if found, _ := json.Marshal(set.Headers()); string(found) != string(mustJSON([]*site.Header{h})) {
+	if found, _ := json.Marshal(set.Headers()); string(found) != string(must.Have(json.Marshal([]*site.Header{h}))) {
 		return nil, fmt.Errorf("%w: its header is not the one announced", board.ErrUnreadable)
 	}
 	return set, nil
-}
-
-// mustJSON is for values that hold only strings, bytes and integers.
-func mustJSON(v any) []byte {
-	encoded, err := json.Marshal(v)
-	if err != nil {
-		panic(err)
-	}
-	return encoded
 }
 
 // receive merges the parts in blobs of which admit approves. Each blob is looked at once, and one that is refused

@@ -88,6 +88,9 @@ func (d *Daemon) overview() *overview {
 	}
 	model, uncertain := d.classifier.Current(), a.uncertain
 	d.mutex.Unlock()
+	if o.Spec == nil {
+		o.Spec = model.Spec().Summary()
+	}
 	for _, m := range uncertain {
 		if e := model.Explain(record.Parse(m, d.config.Classifier.LabelField)); e.Confidence < sure {
 			o.Uncertain = append(o.Uncertain, e)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sketchd/sketchd/internal/board"
+	"github.com/sketchd/sketchd/internal/broker"
 	"github.com/sketchd/sketchd/internal/parallel"
 	"github.com/sketchd/sketchd/npclv/latent"
 )
@@ -22,9 +23,9 @@ func (d *Daemon) train(ctx context.Context) {
 	paced := func(work func()) {
 		start := time.Now()
 		work()
-		pause(ctx, time.Duration(rest*float64(time.Since(start))))
+		broker.Sleep(ctx, time.Duration(rest*float64(time.Since(start))))
 	}
-	for pause(ctx, time.Second) {
+	for broker.Sleep(ctx, time.Second) {
 		if !d.leads() {
 			continue
 		}
@@ -46,16 +47,6 @@ func (d *Daemon) train(ctx context.Context) {
 		d.classifier.EndTraining(round)
 		d.mutex.Unlock()
 		d.log.Info("trained the latent-variable model", "steps", round.Steps(), "bits_per_value", bits)
-	}
-}
-
-// pause reports whether the time passed before ctx ended.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/sketchd/sketchd/internal/kernel"
+	"github.com/sketchd/sketchd/internal/must"
 	"github.com/sketchd/sketchd/internal/parallel"
 )
 
@@ -58,18 +59,14 @@ func samplePatches(images [][]byte, shape Shape, random *stream) floats {
 func whiten(patches floats) floats {
 	const epsilon = 0.4
 	n := patches.Cols
-	moment, symmetric := kernel.NewMatrix[float32](n, n), mat.NewSymDense(n, nil)
+	moment := kernel.NewMatrix[float32](n, n)
 	kernel.AddProduct(moment, 1/float32(patches.Rows), patches.T(), patches)
+	symmetric := mat.NewSymDense(n, kernel.Float64s(moment))
 	for i := range n {
-		for j, v := range moment.Row(i) {
-			symmetric.SetSym(i, j, float64(v))
-		}
 		symmetric.SetSym(i, i, symmetric.At(i, i)+epsilon)
 	}
 	var root mat.SymDense
-	if err := root.PowPSD(symmetric, -0.5); err != nil {
-		panic(err) // ε makes it positive definite
-	}
+	must.Have(0, root.PowPSD(symmetric, -0.5)) // ε makes it positive definite
 	for i := range n {
 		for j := range n {
 			moment.Row(i)[j] = float32(root.At(i, j))

@@ -15,6 +15,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/sketchd/sketchd/internal/must"
 	"github.com/sketchd/sketchd/record"
 )
 
@@ -102,11 +103,7 @@ func (s *Spec) Size() int {
 
 // Encode returns the spec as JSON.
 func (s *Spec) Encode() []byte {
-	encoded, err := json.Marshal(s)
-	if err != nil {
-		panic(err) // a checked spec holds only finite numbers
-	}
-	return encoded
+	return must.Have(json.Marshal(s)) // a checked spec holds only finite numbers
 }
 
 // Fingerprint identifies the spec.

@@ -116,10 +116,9 @@ func (w *warp) differences(index *Index, references []*Reference) (hits, misses 
 }
 
 func secondMoment(rows kernel.Matrix[float32]) *mat.Dense {
-	sum, moment := kernel.NewMatrix[float32](rows.Cols, rows.Cols), mat.NewDense(rows.Cols, rows.Cols, nil)
+	sum := kernel.NewMatrix[float32](rows.Cols, rows.Cols)
 	kernel.AddProduct(sum, 1, rows.T(), rows)
-	moment.Apply(func(i, j int, _ float64) float64 { return float64(sum.Row(i)[j]) }, moment)
-	return moment
+	return mat.NewDense(rows.Cols, rows.Cols, kernel.Float64s(sum))
 }
 
 // power returns a power of a symmetric matrix whose eigenvalues are raised by 2% of their mean.

@@ -37,7 +37,7 @@ func (e *evaluation) report(cmd *cobra.Command, asJSON bool) error {
 		}{result, e.classifier.Labels(), trainRejected, e.classifier.DriftAlarms(), e.classifier.Current().Summary()})
 	}
 	rows := [][2]string{{"learned", learned}}
-	if spec := e.classifier.Spec(); spec != nil {
+	if spec := e.classifier.Current().Spec(); spec != nil {
 		rows = append(rows, fieldCountRows(spec.Summary())...)
 	}
 	if result.Records > 0 {

@@ -134,7 +134,7 @@ func Retry(ctx context.Context, warn func(error), try func() error) error {
 			warned = time.Now()
 			warn(err)
 		}
-		if !sleep(ctx, pause) {
+		if !Sleep(ctx, pause) {
 			return fmt.Errorf("%w; before that: %w", context.Cause(ctx), err)
 		}
 	}
@@ -146,8 +146,8 @@ type Permanent struct{ Err error }
 func (p Permanent) Error() string { return p.Err.Error() }
 func (p Permanent) Unwrap() error { return p.Err }
 
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
+// Sleep reports whether the time passed before ctx ended.
+func Sleep(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-time.After(d):
 		return true

@@ -41,7 +41,7 @@ func StartEmbedded(address, folder string) (*Embedded, error) {
 	e := &Embedded{cluster, stop, make(chan struct{})}
 	go func() {
 		defer close(e.stopped)
-		for sleep(ctx, 10*time.Second) {
+		for Sleep(ctx, 10*time.Second) {
 			cluster.ApplyRetention() // kfake does not by itself
 		}
 	}()

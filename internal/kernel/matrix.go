@@ -130,3 +130,14 @@ func transpose(dst, src words) {
 		}
 	}
 }
+
+// Float64s returns the elements row after row, as gonum takes them.
+func Float64s(a Matrix[float32]) []float64 {
+	values := make([]float64, 0, a.Rows*a.Cols)
+	for i := range a.Rows {
+		for _, v := range a.Row(i) {
+			values = append(values, float64(v))
+		}
+	}
+	return values
+}

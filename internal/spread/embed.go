@@ -81,12 +81,8 @@ func (e *embedding) findBasis(sample floats) {
 		rows = orthonormal(product(rows, by))
 	}
 	projected := product(sample, rows.T())
-	moment, symmetric := product(projected.T(), projected), mat.NewSymDense(width, nil)
-	for i := range width {
-		for j, v := range moment.Row(i) {
-			symmetric.SetSym(i, j, float64(v)/float64(sample.Rows))
-		}
-	}
+	symmetric := mat.NewSymDense(width, kernel.Float64s(product(projected.T(), projected)))
+	symmetric.ScaleSym(1/float64(sample.Rows), symmetric)
 	var eigen mat.EigenSym
 	var vectors mat.Dense
 	eigen.Factorize(symmetric, true)
