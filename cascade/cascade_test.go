@@ -217,3 +217,19 @@ func TestWarmUpRejections(t *testing.T) {
 		t.Errorf("rejected %v, then %v, and learned %d", early, late, c.Labels())
 	}
 }
+
+func TestHeldOutTrialsAreNoBetterThanChanceOnRandomLabels(t *testing.T) {
+	c, rng := must.Have(New(DefaultOptions())), rand.New(rand.NewPCG(1, 2))
+	for range 600 {
+		c.Learn(parse(fmt.Sprintf(`{"x":%f,"y":%f,"label":%d}`, rng.Float64(), rng.Float64(), rng.IntN(2))))
+	}
+	right, trials := 0, c.Fit().HeldOut()
+	for _, trial := range trials {
+		if trial.Label == trial.Truth {
+			right++
+		}
+	}
+	if len(trials) != 600 || right < 200 || right > 360 {
+		t.Errorf("%d of %d are right", right, len(trials))
+	}
+}

@@ -52,7 +52,7 @@ func (m *Model) fitAbstention(examples []heldOut) float64 {
 	var all []outcome
 	for i := range examples {
 		e := &examples[i]
-		w.decide(m, slices.Clone(e.scores), &e.Input, func() []int16 { return e.Key }, e.excluded())
+		w.decideHeldOut(m, e)
 		o := outcome{w.ranking[0].p, 0, e.weight}
 		if w.ranking[0].class != e.class {
 			o.wrong = e.weight

@@ -2,6 +2,8 @@ package cascade
 
 import (
 	"math"
+	"slices"
+	"sync"
 
 	"github.com/sketchd/sketchd/features"
 	"github.com/sketchd/sketchd/record"
@@ -56,4 +58,35 @@ func (m *Model) Escalating() *Model {
 	model, f := *m, *m.fitted
 	model.fitted, f.threshold, f.abstention, f.unknown, f.watch = &f, always, 0, nil, new(queryWatch)
 	return &model
+}
+
+// Trial is a reference's label, and the answer that it gets when it is left out of both stages.
+type Trial struct {
+	Truth string
+	Prediction
+}
+
+// HeldOut returns up to a thousand trials from the model's last fit, under the labels' own names. The model may be nil.
+func (m *Model) HeldOut() []Trial {
+	if m == nil {
+		return nil
+	}
+	return m.heldOut()
+}
+
+// tryOnDemand takes the model by value, since the original gets its aliases later.
+func tryOnDemand(m Model, examples []heldOut) func() []Trial {
+	examples = slices.Clone(examples[:min(len(examples), 1000)])
+	return sync.OnceValue(func() (trials []Trial) {
+		var w worker
+		for i := range examples {
+			first, escalated := w.decideHeldOut(&m, &examples[i])
+			p := Prediction{Status: OK, Stage: StageSketch, Label: m.head.Labels[w.ranking[0].class], Confidence: w.ranking[0].p}
+			if p.SketchLabel = m.head.Labels[first.class]; escalated {
+				p.Stage = StageNPCLV
+			}
+			trials = append(trials, Trial{examples[i].Label, p})
+		}
+		return trials
+	})
 }

@@ -45,6 +45,7 @@ type fitted struct {
 	farShare    float64 // of its probability, what a class keeps whose references lie far off
 	sequence    *fusion // with the last labels, if they help
 	abstention  float64 // records less certain than this get no answer
+	heldOut     func() []Trial
 }
 
 func (f *fitted) readOut(means *sketch.Means) *sketch.Head {
@@ -75,6 +76,11 @@ func (e *heldOut) excluded() *npclv.Reference {
 	return e.Reference
 }
 
+func (w *worker) decideHeldOut(m *Model, e *heldOut) (first ranked, escalated bool) {
+	first, escalated, _ = w.decide(m, slices.Clone(e.scores), &e.Input, func() []int16 { return e.Key }, e.excluded())
+	return first, escalated
+}
+
 func (f *fitted) fit(state *fit) *Model {
 	if f.variance = state.moments.Variance(); f.options.Readout == Discriminant {
 		f.factor = state.moments.Factor(f.features.BlockSizes())
@@ -97,6 +103,7 @@ func (f *fitted) fit(state *fit) *Model {
 	if f.reliability = m.fitReliability(examples); f.options.AbstainError > 0 {
 		f.abstention = m.fitAbstention(examples)
 	}
+	f.heldOut = tryOnDemand(*m, examples)
 	return m
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sketchd/sketchd/cascade"
+	"github.com/sketchd/sketchd/internal/evaluate"
 	"github.com/sketchd/sketchd/internal/page"
 	"github.com/sketchd/sketchd/record"
 )
@@ -75,6 +76,9 @@ type overview struct {
 	Output    string
 	Rates     []rate
 	Uncertain []cascade.Explanation
+	// Scores is the live figures or, while those are few, those of references that were left out one at a time.
+	Scores  *evaluate.Result
+	HeldOut bool
 }
 
 func (d *Daemon) overview() *overview {
@@ -91,12 +95,33 @@ func (d *Daemon) overview() *overview {
 	if o.Spec == nil {
 		o.Spec = model.Spec().Summary()
 	}
+	o.score(model)
 	for _, m := range uncertain {
 		if e := model.Explain(record.Parse(m, d.config.Classifier.LabelField)); e.Confidence < sure {
 			o.Uncertain = append(o.Uncertain, e)
 		}
 	}
 	return o
+}
+
+func (o *overview) score(model *cascade.Model) {
+	const enough = 300
+	if o.Live != nil {
+		if o.Scores = &o.Live.Result; o.Live.Records >= enough {
+			return
+		}
+	}
+	var score evaluate.Score
+	for _, t := range model.HeldOut() {
+		t.Label, t.SketchLabel = o.Aliases.Name(t.Label), o.Aliases.Name(t.SketchLabel)
+		if truth := o.Aliases.Name(t.Truth); truth != "" && t.Label != "" {
+			score.Previous = "" // they are in no order
+			score.Add(truth, &t.Prediction)
+		}
+	}
+	if result := score.Result(); result.Records > 0 {
+		o.Scores, o.HeldOut = &result, true
+	}
 }
 
 func (d *Daemon) servePage(name string) http.Handler {

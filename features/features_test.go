@@ -260,3 +260,22 @@ func FuzzSpecAndRecord(f *testing.F) {
 		}
 	})
 }
+
+func TestSpikyNumbersAreResolvedAndShown(t *testing.T) {
+	sample := generate(1000, func(i int, rng *rand.Rand) string {
+		return fmt.Sprintf(`{"gain":%d,"age":%d,"shop":"s%d"}`, i%10/9*rng.IntN(9000), 20+rng.IntN(50), i%3)
+	})
+	spec := must.Have(Infer(sample, Options{}))
+	if spec.field("age").Spiky || !spec.field("gain").Spiky {
+		t.Fatalf("%+v", spec.Fields)
+	}
+	m, pair := must.Have(NewMap(spec)), parse(`{"gain":3100,"age":41,"shop":"s1"}`, `{"gain":3400,"age":41,"shop":"s1"}`, `{"age":23,"shop":"s2"}`)
+	rows, inputs := featuresOf(m, pair)
+	fine := func(i int) []int16 { return rows.Row(i)[spec.Fourier.Solo:][:spec.Fourier.Fine] }
+	if s := similarity(fine(0), fine(1)); s > 0.6 {
+		t.Errorf("near values have the similarity %.2f", s)
+	}
+	if got := fmt.Sprint(m.Show(&inputs[0], pair[1]), m.Show(&inputs[2], pair[1])[2]); got != "[{age 41 <nil>} {gain 3100 <nil>} {shop s1 <nil>}] {shop (another) <nil>}" {
+		t.Error(got)
+	}
+}

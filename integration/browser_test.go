@@ -95,6 +95,12 @@ func TestStatusPageInChromium(t *testing.T) {
 		b.shows(selector, phrase) // without a reload
 	}
 	b.shows("#overview .query", strings.ToLower(markup))
+	b.shows("main", "Estimated accuracy")
+	for i := range 8 {
+		s.send(markedUp(labeledPoints(uint64(3+i), 40))...)
+		r.settled(2180 + 40*i)
+	}
+	b.shows("main", "Live accuracy")
 	b.do(chromedp.Click("#try button"))
 	b.shows("#answer .query b", "d")
 	b.do(chromedp.SetValue("#record", `{"x":`+markup), chromedp.Click("#try button"))

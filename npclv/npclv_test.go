@@ -15,6 +15,7 @@ import (
 	"golang.org/x/image/webp"
 
 	"github.com/sketchd/sketchd/features"
+	"github.com/sketchd/sketchd/internal/kernel"
 	"github.com/sketchd/sketchd/internal/must"
 	"github.com/sketchd/sketchd/npclv/latent"
 	"github.com/sketchd/sketchd/record"
@@ -199,5 +200,13 @@ func TestReferencesAreBoundedInAnyOrderAndSurviveStorage(t *testing.T) {
 	}
 	if !maps.Equal(contents(shuffled), want) || !maps.Equal(contents(restored), want) || len(shuffled.classes["false"].sorted) != maxPerClass {
 		t.Errorf("%d references, %d restored, want %d", shuffled.Len(), restored.Len(), len(want))
+	}
+}
+
+func TestDistanceToPlaneMatchesLeastSquares(t *testing.T) {
+	// Two references on either side of the query's foot, 30 away from it and 40 along.
+	near := []kernel.Neighbour{{Distance: 2500}, {Distance: 2500}}
+	if got, want := distanceToPlane(near, [][kernel.Lanes]int32{{0, 6400}, {6400, 0}}), 900+(0.3*2500+64)/2; math.Abs(got-want) > 1e-6 {
+		t.Errorf("%v, want %v", got, want)
 	}
 }

@@ -62,6 +62,7 @@ type sender struct {
 	labelField string
 	parser     record.Batch
 	sent       int
+	log        *slog.Logger
 }
 
 func newSender(ctx context.Context, c *config.Config, log *slog.Logger, topic string) (*sender, error) {
@@ -73,7 +74,7 @@ func newSender(ctx context.Context, c *config.Config, log *slog.Logger, topic st
 	defer cancel()
 	warn := func(err error) { log.Warn("waiting for the broker", "brokers", c.Brokers, "error", err) }
 	err = broker.Retry(ctx, warn, func() error { return client.Create(ctx, topic, -1, nil) })
-	return &sender{producer: broker.Producer{Client: client, Topic: topic, Warn: warn}, labelField: c.Classifier.LabelField}, err
+	return &sender{producer: broker.Producer{Client: client, Topic: topic, Warn: warn}, labelField: c.Classifier.LabelField, log: log}, err
 }
 
 func withPatience(ctx context.Context) (context.Context, context.CancelFunc) {
@@ -83,7 +84,14 @@ func withPatience(ctx context.Context) (context.Context, context.CancelFunc) {
 // send keys each message by its id. Those without go to the partitions in turn, a run at a time.
 func (s *sender) send(ctx context.Context, messages []record.Message, dropLabels bool) error {
 	const run = 256
-	for i, r := range s.parser.Parse(messages, s.labelField) {
+	records := s.parser.Parse(messages, s.labelField)
+	if dropLabels && s.sent == 0 {
+		var candidates record.LabelCandidates
+		if candidates.Observe(records); !candidates.Labeled() {
+			s.log.Warn("there are no labels to drop: " + candidates.Advice(s.labelField))
+		}
+	}
+	for i, r := range records {
 		if dropLabels {
 			messages[i] = r.WithoutLabel(s.labelField)
 		}

@@ -193,6 +193,15 @@ func TestNearestMatchesSorting(t *testing.T) {
 			if got := searcher.Nearest(nil, columnsOf(vectors), x, k); !slices.Equal(got, want[:min(k, len(want))]) {
 				t.Fatalf("%d of %d: got %v", k, vectors.Rows, got)
 			}
+			chosen := want[:min(Lanes, len(want))]
+			for i, row := range searcher.Mutual(columnsOf(vectors), chosen) {
+				for j, n := range chosen {
+					a, b := vectors.Row(chosen[i].Index), vectors.Row(n.Index)
+					if int64(row[j]) != Dot(a, a)-2*Dot(a, b)+Dot(b, b) {
+						t.Fatalf("vectors %d and %d lie %d apart", chosen[i].Index, n.Index, row[j])
+					}
+				}
+			}
 		}
 	})
 }
