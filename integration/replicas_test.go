@@ -120,6 +120,7 @@ func TestBackupRestoreAndRebuild(t *testing.T) {
 	labeled, queries, _ := points(1, 3000)
 	s.send(slices.Concat(labeled[:2500], queries[:10])...)
 	r, other, backup := s.replica().start(), s.replica().start(), filepath.Join(t.TempDir(), "backup")
+	other.settled(2500) // or it might first join after the rebuild
 	before := r.settled(2500)
 	run(t, nil, "backup", "--data-dir", r.folder, "-o", backup)
 	refuses(t, []string{"restore", "--data-dir", r.folder, backup}, "another sketchd is using it")
