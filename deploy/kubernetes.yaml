@@ -55,7 +55,7 @@ spec:
           readinessProbe:
             httpGet: { path: /readyz, port: http }
             timeoutSeconds: 5
-          resources: # a table needs a quarter of this memory, and images all of it
+          resources: # enough for images; a table needs a quarter of the memory
             requests: { cpu: "1", memory: 1Gi }
             limits: { memory: 2Gi }
           securityContext:
