@@ -24,10 +24,13 @@ type CNN struct {
 	Size    int       `json:"size"`
 	Grid    int       `json:"grid"`
 	Filters [][]int16 `json:"filters"`
+	// Mirrored counts the last filters, which are averaged over the image and its mirror image.
+	Mirrored int `json:"mirrored,omitempty"`
 }
 
 func (c *CNN) valid(shape Shape) bool {
 	return c.Grid > 0 && c.Grid <= maxGrid(shape) && len(c.Filters) > 0 && 2*c.Grid*c.Grid*len(c.Filters) <= c.Size &&
+		c.Mirrored >= 0 && c.Mirrored <= len(c.Filters) &&
 		!slices.ContainsFunc(c.Filters, func(filter []int16) bool { return len(filter) != patchSide*patchSide*shape.Channels })
 }
 
@@ -36,8 +39,8 @@ func maxGrid(shape Shape) int { return min(shape.Width, shape.Height) - patchSid
 type convolution struct {
 	CNN
 	shape   Shape
-	image   int // index into Input.Images
-	filters *kernel.Columns
+	image   int             // index into Input.Images
+	filters *kernel.Columns // Filters, then the mirror images of the last
 	taps    []int32
 	cells   []cell
 }
@@ -65,8 +68,12 @@ func (c *convolution) compile(image int) {
 			c.taps = append(c.taps, int32(y*stride+x))
 		}
 	}
-	c.filters = kernel.NewColumns(len(c.Filters), patchSide*padded)
-	for j, filter := range c.Filters {
+	filters := slices.Clone(c.Filters)
+	for _, filter := range c.Filters[len(c.Filters)-c.Mirrored:] {
+		filters = append(filters, mirror(filter, c.shape.Channels))
+	}
+	c.filters = kernel.NewColumns(len(filters), patchSide*padded)
+	for j, filter := range filters {
 		weights := make([]int16, patchSide*padded)
 		for y := range patchSide {
 			copy(weights[y*padded:], filter[y*run:][:run])
@@ -88,6 +95,15 @@ func (c *convolution) compile(image int) {
 	}
 }
 
+func mirror(filter []int16, channels int) (mirrored []int16) {
+	for row := range slices.Chunk(filter, patchSide*channels) {
+		for x := patchSide - 1; x >= 0; x-- {
+			mirrored = append(mirrored, row[x*channels:][:channels]...)
+		}
+	}
+	return mirrored
+}
+
 func (c *convolution) size() int { return c.Size }
 
 func (c *convolution) apply(dst Rows, inputs []Input, s *scratch) {
@@ -95,6 +111,7 @@ func (c *convolution) apply(dst Rows, inputs []Input, s *scratch) {
 		if pixels := inputs[i].Images[c.image]; len(pixels) > 0 {
 			c.normalise(pixels, &s.conv)
 			c.convolve(&s.conv)
+			c.joinMirrored(&s.conv)
 			c.pool(dst.Row(i), &s.conv)
 		}
 	}
@@ -139,7 +156,7 @@ func (c *convolution) normalise(pixels []byte, s *convScratch) {
 
 // convolve sums each filter's rectified responses over each cell.
 func (c *convolution) convolve(s *convScratch) {
-	filters := len(c.Filters)
+	filters := len(c.Filters) + c.Mirrored
 	s.pools = kernel.Grow(s.pools, 2*filters*len(c.cells))
 	var pool [2 * kernel.Lanes]float32
 	for i, cell := range c.cells {
@@ -158,17 +175,32 @@ func (c *convolution) convolve(s *convScratch) {
 	}
 }
 
+// joinMirrored averages each mirrored filter's sums with those of its mirror image in the opposite cell.
+func (c *convolution) joinMirrored(s *convScratch) {
+	own, all, side := len(c.Filters), len(c.Filters)+c.Mirrored, c.Grid+1
+	for i, cell := range c.cells {
+		opposite := i/side*side + c.Grid - i%side
+		for sign := range 2 {
+			sums := s.pools[(2*i+sign)*all:][own-c.Mirrored : own]
+			kernel.AddScaled(sums, s.pools[(2*opposite+sign)*all:][own:all], float32(cell.patches)/float32(c.cells[opposite].patches))
+			kernel.Scale(sums, 0.5)
+		}
+	}
+}
+
 // pool averages each two by two cells, so that neighbouring features overlap by half.
 func (c *convolution) pool(dst []int16, s *convScratch) {
-	maps, side := 2*len(c.Filters), c.Grid+1
+	own, all, side := len(c.Filters), len(c.Filters)+c.Mirrored, c.Grid+1
 	for i := range c.Grid * c.Grid {
 		at := i/c.Grid*side + i%c.Grid
-		sums, patches := s.pools[at*maps:][:maps], c.cells[at].patches // no later feature needs this cell
+		sums, patches := s.pools[2*at*all:][:2*all], c.cells[at].patches // no later feature needs this cell
 		for _, cell := range [...]int{at + 1, at + side, at + side + 1} {
-			kernel.AddScaled(sums, s.pools[cell*maps:][:maps], 1)
+			kernel.AddScaled(sums, s.pools[2*cell*all:][:2*all], 1)
 			patches += c.cells[cell].patches
 		}
-		kernel.Roots(dst[i*maps:][:maps], sums, 512*512/float32(patches))
+		for sign := range 2 {
+			kernel.Roots(dst[(2*i+sign)*own:][:own], sums[sign*all:][:own], 512*512/float32(patches))
+		}
 	}
 }
 

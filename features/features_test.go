@@ -279,3 +279,28 @@ func TestSpikyNumbersAreResolvedAndShown(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestFurtherFiltersIgnoreMirroring(t *testing.T) {
+	shape, rng := Shape{14, 14, 3}, rand.New(rand.NewPCG(1, 2))
+	pixels := make([]byte, shape.Values())
+	for i := range pixels {
+		pixels[i] = byte(rng.Int())
+	}
+	var mirrored []byte
+	for i := range shape.Width * shape.Height {
+		mirrored = append(mirrored, pixels[3*(i+shape.Width-1-2*(i%shape.Width)):][:3]...)
+	}
+	random := stream(1)
+	cnn := CNN{Size: 2 * 4 * 4 * 20, Grid: 4, Filters: learnFilters([][]byte{pixels}, shape, 20, &random), Mirrored: 17}
+	var rows Rows
+	must.Have(NewMap(&Spec{Version: Version, Fields: []Field{{Name: "x", Type: Image, Shape: shape, CNN: cnn}}})).
+		Apply(&rows, []Input{{Images: [][]byte{pixels}}, {Images: [][]byte{mirrored}}})
+	largest := map[bool]int16{}
+	for i, v := range rows.Row(0) {
+		plain, difference := i%20 < 3, v-rows.Row(1)[i]
+		largest[plain] = max(largest[plain], difference, -difference)
+	}
+	if largest[false] > 1 || largest[true] < 50 {
+		t.Errorf("mirroring changes mirrored features by %d, and plain ones by %d", largest[false], largest[true])
+	}
+}

@@ -96,6 +96,9 @@ func gather(sample []*record.Record, named map[string]Type) []*column {
 	return columns
 }
 
+// So many filters tell left from right. Further ones do not, since a photo's class seldom depends on it.
+const plainFilters = 96
+
 // share divides the features among the blocks.
 func (s *Spec) share(options Options) error {
 	var sizes []*int
@@ -111,7 +114,7 @@ func (s *Spec) share(options Options) error {
 		case Text:
 			want(&s.TextSize, 2048)
 		case Image:
-			want(&f.CNN.Size, 3072)
+			want(&f.CNN.Size, 2*plainFilters*4*4)
 		default:
 			long += f.linearLength()
 			want(&s.Fourier.Size, 1024)
@@ -166,6 +169,7 @@ func (s *Spec) fit(sample []*record.Record) {
 			cnn.Grid--
 		}
 		cnn.Filters = learnFilters(images, slot.Shape, cnn.Size/(2*cnn.Grid*cnn.Grid), &random)
+		cnn.Mirrored = max(len(cnn.Filters)-plainFilters, 0)
 	}
 }
 
