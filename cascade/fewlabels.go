@@ -64,18 +64,28 @@ type guide struct {
 
 // fitGuide spreads the labels of the references, and mixes the result into the examples' scores.
 func (m *Model) fitGuide(state *fit, examples []heldOut) *guide {
-	var inputs []features.Input
 	problem, rows := spread.Problem{Size: m.features.Spec().Size(), Classes: len(m.head.Labels), Abandoned: state.abandoned.Load}, map[*npclv.Reference]int{}
-	for i, e := range slices.Concat(state.references, state.unlabeled) {
-		if inputs = append(inputs, e.Input); e.Label != "" {
-			class, _ := slices.BinarySearch(m.head.Labels, e.Label)
-			problem.Labels, rows[e.Reference] = append(problem.Labels, class), i
+	// An image that is moved by a pixel keeps its class.
+	shifts := [][2]int{{0, 0}, {1, 0}, {-1, 0}, {0, 1}, {0, -1}}
+	if len(m.features.Shapes()) == 0 || len(shifts)*len(state.references) > len(state.unlabeled) {
+		shifts = shifts[:1]
+	}
+	var inputs []features.Input
+	for i, e := range state.references {
+		class, _ := slices.BinarySearch(m.head.Labels, e.Label)
+		problem.Labels, rows[e.Reference] = append(problem.Labels, class), i
+		for _, shift := range shifts {
+			inputs = append(inputs, m.features.Shifted(e.Input, shift[0], shift[1]))
 		}
+	}
+	for _, e := range state.unlabeled {
+		inputs = append(inputs, e.Input)
 	}
 	if len(slices.Compact(slices.Sorted(slices.Values(problem.Labels)))) < problem.Classes {
 		return nil // a class has no references here
 	}
-	problem.Records, problem.Source = len(inputs), func(dst *features.Rows, lo, hi int) { m.features.Apply(dst, inputs[lo:hi]) }
+	problem.Records, problem.Views = len(inputs), len(shifts)
+	problem.Source = func(dst *features.Rows, lo, hi int) { m.features.Apply(dst, inputs[lo:hi]) }
 	linear, scores := problem.Solve()
 	if linear == nil {
 		return nil
@@ -86,7 +96,7 @@ func (m *Model) fitGuide(state *fit, examples []heldOut) *guide {
 	}
 	own, other := float64(m.sharpness), float64(fitSharpness(guided))
 	perClass := float64(m.head.Total) / float64(problem.Classes)
-	share := guideShare(examples, guided, own, other) * min(1.1*(1-perClass/plentyOfLabels), 1)
+	share := guideShare(examples, guided, own, other) * min(2*(1-perClass/plentyOfLabels), 1)
 	g := &guide{linear, m.head.Labels, (1 - share) * own, share * other}
 	for i, e := range examples {
 		g.mix(e.scores, e.scores, guided[i].scores)
@@ -111,7 +121,7 @@ func guideShare(examples, guided []heldOut, own, other float64) float64 {
 		g := guide{own: (1 - share) * own, weight: share * other}
 		for i, e := range examples {
 			g.mix(mixed, e.scores, guided[i].scores)
-			w.rank(mixed, 1)
+			w.rank(mixed, 1, maxCandidates)
 			p := 0.0
 			if place := slices.IndexFunc(w.ranking, func(r ranked) bool { return r.class == e.class }); place >= 0 {
 				p = w.ranking[place].p

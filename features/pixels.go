@@ -88,5 +88,19 @@ func appendResized(dst []byte, src *image.RGBA, shape Shape) []byte {
 	return dst
 }
 
+// Shifted returns the input with its images moved by whole pixels. Their edges are repeated.
+func (m *Map) Shifted(in Input, right, down int) Input {
+	in.Images = slices.Clone(in.Images)
+	for i, pixels := range in.Images {
+		shape, moved := m.images[i].shape, make([]byte, 0, len(pixels))
+		for at := range len(pixels) / shape.Channels {
+			x, y := min(max(at%shape.Width-right, 0), shape.Width-1), min(max(at/shape.Width-down, 0), shape.Height-1)
+			moved = append(moved, pixels[(y*shape.Width+x)*shape.Channels:][:shape.Channels]...)
+		}
+		in.Images[i] = moved
+	}
+	return in
+}
+
 // Luma returns the brightness of a colour.
 func Luma(r, g, b byte) byte { return byte((77*int(r) + 150*int(g) + 29*int(b) + 128) >> 8) }

@@ -24,7 +24,7 @@ type embedding struct {
 	points    floats
 }
 
-const components = 384
+const components = 512
 
 // ridge grows with the variance that the components leave out, which is the sign of features that are mostly noise.
 func (e *embedding) ridge() float64 {

@@ -19,6 +19,8 @@ type Problem struct {
 	// Labels holds the class of each labeled record, from 0 to Classes−1.
 	Labels  []int
 	Classes int
+	// Views is how many records in a row stand for each label: the labeled one, then slight changes of it.
+	Views int
 	// Abandoned is asked now and then whether the result is still wanted.
 	Abandoned func() bool
 }
@@ -38,21 +40,23 @@ func (p *Problem) Solve() (linear *sketch.Linear, heldOut kernel.Matrix[float32]
 		foldOf[i], dealt[class] = (class+dealt[class])%folds, dealt[class]+1
 	}
 	var d discriminant
+	// Guesses get better with the labels, and need less of a ridge.
+	ease := math.Pow(min(5*float64(p.Classes)/float64(len(p.Labels)), 1), 0.6)
 	for fold := range folds + 1 { // the last holds nothing out
 		if p.Abandoned() {
 			return nil, heldOut
 		}
 		known := kernel.NewMatrix[float32](p.Records, p.Classes)
 		for i, class := range p.Labels {
-			if foldOf[i] != fold || dealt[class] == 1 {
-				known.Row(i)[class] = 1
+			for view := 0; view < p.Views && (foldOf[i] != fold || dealt[class] == 1); view++ {
+				known.Row(i*p.Views + view)[class] = 1
 			}
 		}
-		d = fitDiscriminant(e.points, p.guess(e, g, known), e.ridge())
-		scores := d.score(e.points.Slice(0, len(p.Labels), 0, e.points.Cols))
+		d = fitDiscriminant(e.points, p.guess(e, g, known), e.ridge()*ease)
+		scores := d.score(e.points.Slice(0, len(p.Labels)*p.Views, 0, e.points.Cols))
 		for i := range p.Labels {
 			if foldOf[i] == fold {
-				copy(heldOut.Row(i), scores.Row(i))
+				copy(heldOut.Row(i), scores.Row(i*p.Views))
 			}
 		}
 	}
@@ -65,12 +69,12 @@ func (p *Problem) guess(e *embedding, g graph, known floats) floats {
 	const labelWeight = 4
 	// The more labels there are, the less far each needs to reach.
 	far, near := max(0.975-0.002*float64(len(p.Labels)/p.Classes), 0.85), 0.65
-	labeled := len(p.Labels)
+	labeled := len(p.Labels) * p.Views
 	beliefs := fitDiscriminant(e.points.Slice(0, labeled, 0, e.points.Cols), known.Slice(0, labeled, 0, p.Classes), 2*e.noise).score(e.points)
 	softmax(beliefs)
 	impose := func(m floats) {
-		for i, class := range p.Labels {
-			if known.Row(i)[class] > 0 {
+		for i := range labeled {
+			if class := p.Labels[i/p.Views]; known.Row(i)[class] > 0 {
 				clear(m.Row(i))
 				m.Row(i)[class] = labelWeight
 			}
