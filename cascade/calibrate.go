@@ -87,7 +87,7 @@ func fitThreshold(examples []heldOut, sharpness float32) float64 {
 	var w worker
 	var all, wrong []float64
 	for _, e := range examples {
-		w.rankBest(e.scores, sharpness, 1)
+		w.rank(e.scores, sharpness, 1)
 		if all = append(all, w.ranking[0].p); w.ranking[0].class != e.class {
 			wrong = append(wrong, w.ranking[0].p)
 		}

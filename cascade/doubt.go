@@ -19,7 +19,7 @@ func (m *Model) fitReliability(examples []heldOut) (r reliability) {
 	var w worker
 	var trials []trial
 	for _, e := range examples {
-		if w.rankBest(e.scores, m.sharpness, 1); !w.escalates(m) {
+		if w.rank(e.scores, m.sharpness, 1); !w.escalates(m) {
 			trials = append(trials, trial{outcomes(w.ranking[0].p), min(max(e.class-w.ranking[0].class, w.ranking[0].class-e.class), 1), e.weight})
 		}
 	}

@@ -165,7 +165,7 @@ func (m *Model) trials(examples []heldOut) (trials []trial, farShare float64) {
 		var w worker
 		for i := lo; i < hi; i++ {
 			e := &examples[i]
-			if w.rank(e.scores, m.sharpness); w.escalates(m) {
+			if w.rank(e.scores, m.sharpness, topClasses); w.escalates(m) {
 				w.query.Start(m.metric, m.index, &e.Input, e.Key, e.excluded())
 				w.gather(m)
 				trials[i], _ = w.trial(e)

@@ -120,17 +120,12 @@ func (w *worker) answer(m *Model, p *Prediction, row int) {
 		return
 	}
 	input, f, scores := &w.inputs[row], w.features.Row(row), w.scores.Row(row)
-	top, best := 0, scores[0]
-	for class, score := range scores {
-		if score > best {
-			top, best = class, score
-		}
-	}
-	*p = Prediction{Status: OK, Stage: StageSketch, Novelty: m.novelty.of(m.head.Resemblance(top, scores[top], f)), Top: p.Top[:0]}
 	first, escalated, deciding := w.decide(m, scores, input, func() []int16 {
 		w.key = m.features.Key(w.key, input, f)
 		return w.key
 	}, nil)
+	resemblance := m.head.Resemblance(first.class, scores[first.class]-float32(m.shift(first.class))/m.sharpness, f)
+	*p = Prediction{Status: OK, Stage: StageSketch, Novelty: m.novelty.of(resemblance), Top: p.Top[:0]}
 	if p.SketchLabel, p.SketchConfidence = m.names[first.class], first.p; escalated {
 		if p.Stage = StageNPCLV; m.metric.Explain {
 			p.References = slices.Clone(deciding)
@@ -157,9 +152,11 @@ func (w *worker) decide(m *Model, scores []float32, input *features.Input, key f
 	for class, shift := range m.shifts {
 		scores[class] += shift / m.sharpness
 	}
-	if w.rankBest(scores, m.sharpness, topClasses); m.renamed || m.recent != nil || w.escalates(m) {
-		w.rank(scores, m.sharpness)
+	least := topClasses
+	if m.renamed || m.recent != nil || m.options.Combine == Replace {
+		least = maxCandidates
 	}
+	w.rank(scores, m.sharpness, least)
 	first = w.ranking[0]
 	switch {
 	case m.recent != nil:

@@ -6,33 +6,41 @@ import (
 	"slices"
 )
 
-// rank finds the best classes and their probabilities under softmax(sharpness·scores).
-func (w *worker) rank(scores []float32, sharpness float32) {
-	w.rankBest(scores, sharpness, maxCandidates)
-}
-
-func (w *worker) rankBest(scores []float32, sharpness float32, n int) {
+// rank finds the best classes and their probabilities under softmax(sharpness·scores): at least so many, and
+// any further candidates.
+func (w *worker) rank(scores []float32, sharpness float32, least int) {
+	highest := scores[0]
+	for _, score := range scores {
+		if score > highest {
+			highest = score
+		}
+	}
 	var classes [maxCandidates]int
-	var best [maxCandidates]float32
-	n = min(n, len(scores))
+	var gaps [maxCandidates]float32
+	var total float32
+	n, bound := 0, float32(math.Inf(1)) // a class with a smaller gap gets a place
 	for class, score := range scores {
-		at := min(class, n-1)
-		if class >= n && score <= best[at] {
+		gap := sharpness * (highest - score)
+		if total += expNegative(gap); gap >= bound {
 			continue
 		}
-		for ; at > 0 && best[at-1] < score; at-- {
-			classes[at], best[at] = classes[at-1], best[at-1]
+		n = min(n+1, maxCandidates)
+		at := n - 1
+		for ; at > 0 && gaps[at-1] > gap; at-- {
+			classes[at], gaps[at] = classes[at-1], gaps[at-1]
 		}
-		classes[at], best[at] = class, score
-	}
-	var total float32
-	for _, score := range scores {
-		total += expNegative(sharpness * (best[0] - score))
+		if classes[at], gaps[at] = class, gap; n >= least && gaps[n-1] > candidateGap {
+			for n > least && gaps[n-1] > candidateGap {
+				n--
+			}
+			bound = max(gaps[n-1], candidateGap)
+		} else if n == maxCandidates {
+			bound = gaps[n-1]
+		}
 	}
 	w.ranking = w.ranking[:0]
-	for i, class := range classes[:n] {
-		gap := sharpness * (best[0] - best[i])
-		w.ranking = append(w.ranking, ranked{class, float64(-gap), float64(expNegative(gap)) / float64(total)})
+	for i, gap := range gaps[:n] {
+		w.ranking = append(w.ranking, ranked{classes[i], float64(-gap), float64(expNegative(gap)) / float64(total)})
 	}
 }
 

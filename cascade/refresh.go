@@ -162,17 +162,18 @@ func (l *learner) startFit(guides int) {
 		l.fitting = nil
 	}
 	l.collect(true) // two at once would double the memory
+	references := heldOutRecords
+	if guides > 0 {
+		references = math.MaxInt
+	}
 	f := &fit{
 		moments: l.sketch.Moments(), means: l.sketch.MeansOr(l.retired), index: l.references.Index(nil),
-		references: l.references.Sample(heldOutRecords), cutSerial: l.drift.CutSerial,
+		references: l.references.Sample(references), unlabeled: l.unlabeled.Sample(guides), cutSerial: l.drift.CutSerial,
 	}
 	f.fitted = &fitted{
 		options: l.options, features: l.features, unknown: l.unknown, watch: l.watch,
 		labels: l.sketch.Count(), retired: l.labels() - l.sketch.Count(), cuts: l.drift.Cuts, guides: guides, fitRevision: l.revision,
 		latent: l.latent.model, correction: sketch.Correction(l.calibrations),
-	}
-	if guides > 0 {
-		f.references, f.unlabeled = l.references.Sample(math.MaxInt), l.unlabeled.Sample(guides)
 	}
 	if f.inRuns = l.options.Escalation != Off && l.options.Combine == Fuse && l.isInterleaved() && repeats(l.recent); f.inRuns {
 		f.recent, f.sums = l.recent, l.sketch.Clone()

@@ -106,7 +106,7 @@ func (m *Model) fitSequence(state *fit) *fusion {
 	var trials []trial
 	for i, r := range recent[first:] {
 		class, _ := slices.BinarySearch(head.Labels, r.Label)
-		w.rank(w.scores.Row(i), m.sharpness)
+		w.rank(w.scores.Row(i), m.sharpness, maxCandidates)
 		w.gatherRecency(tested, recent[:first+i], r.Key)
 		if t, ok := w.trial(&heldOut{class: class, weight: 1}); ok {
 			trials = append(trials, t)

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"maps"
-	"math"
 	"slices"
+	"sort"
 	"sync/atomic"
 
 	"github.com/cespare/xxhash/v2"
@@ -141,7 +141,7 @@ func hashOf(label string, in *features.Input) uint64 {
 // Add offers a reference, which it does not change.
 func (s *References) Add(r *Reference) {
 	c := s.class(r.Label)
-	if s.cut > 0 && len(c.sorted) > 0 && s.isRetired(c.sorted[0].Serial) {
+	if s.hasRetired(c) {
 		s.drop(c, func(*Reference) bool { return true })
 	}
 	if s.isPast(c, r.Hash) {
@@ -182,6 +182,11 @@ func (s *References) Retire(serial int64, dropLater bool) {
 }
 
 func (s *References) isRetired(serial int64) bool { return s.cut > 0 && serial <= s.cut }
+
+// hasRetired reports whether a class's references are retired, which all or none are.
+func (s *References) hasRetired(c *classSample) bool {
+	return s.cut > 0 && len(c.sorted) > 0 && s.isRetired(c.sorted[0].Serial)
+}
 
 func (s *References) drop(c *classSample, goes func(*Reference) bool) {
 	c.sorted = slices.DeleteFunc(c.sorted, func(r *Reference) bool {
@@ -242,23 +247,28 @@ type Example struct {
 // Sample returns the n references with the lowest hashes, in which the classes have about their true shares.
 // It leaves out those that are retired.
 func (s *References) Sample(n int) []Example {
-	limit := uint64(math.MaxUint64)
-	if total := s.Len(); n < total/2 && s.cut == 0 { // a first cut, to sort few
-		var hashes []uint64
-		for _, c := range s.classes {
-			hashes = append(hashes, c.hashes[:min(n, len(c.hashes))]...)
-		}
-		slices.Sort(hashes)
-		limit = hashes[min(n, len(hashes)-1)]
-	}
-	var sample []Example
+	var live []*classSample
 	for _, label := range slices.Sorted(maps.Keys(s.classes)) {
-		c := s.classes[label]
-		end, _ := slices.BinarySearch(c.hashes, limit)
-		for _, r := range c.sorted[:end] {
-			if !s.isRetired(r.Serial) {
-				sample = append(sample, Example{r, r.Copies})
-			}
+		if c := s.classes[label]; !s.hasRetired(c) {
+			live = append(live, c)
+		}
+	}
+	// Only the references in the first slots of the range of hashes need sorting.
+	const slotBits = 16
+	within := func(c *classSample, slots int) []*Reference {
+		return c.sorted[:sort.Search(len(c.hashes), func(i int) bool { return c.hashes[i]>>(64-slotBits) >= uint64(slots) })]
+	}
+	slots := sort.Search(1<<slotBits, func(slots int) bool {
+		count := 0
+		for _, c := range live {
+			count += len(within(c, slots))
+		}
+		return count >= n
+	})
+	var sample []Example
+	for _, c := range live {
+		for _, r := range within(c, slots) {
+			sample = append(sample, Example{r, r.Copies})
 		}
 	}
 	slices.SortFunc(sample, func(a, b Example) int { return cmp.Compare(a.Hash, b.Hash) })
