@@ -22,7 +22,7 @@ func compileAvro(schemas []schema) (_ decoder, err error) {
 		}
 	}
 	return func(payload []byte) (any, error) {
-		d := avroValue{Reader: avro.NewReader(nil, 0, avro.WithReaderConfig(avroLimits)).Reset(payload), budget: 4 * record.MaxVectorItems, size: len(payload)}
+		d := avroValue{Reader: avro.NewReader(nil, 0, avro.WithReaderConfig(avroLimits)).Reset(payload), budget: maxValues, size: len(payload)}
 		value := d.read(parsed, 0)
 		if d.Error != nil {
 			return nil, fmt.Errorf("broken Avro: %w", d.Error)

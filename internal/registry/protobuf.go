@@ -98,29 +98,39 @@ func readProtobuf(file protoreflect.FileDescriptor, payload []byte) (any, error)
 	if err := (proto.UnmarshalOptions{AllowPartial: true, RecursionLimit: record.MaxDepth}).Unmarshal(payload[n:], message); err != nil {
 		return nil, fmt.Errorf("broken Protobuf: %w", err)
 	}
-	return protoMessage(message), nil
+	d := protoValues{budget: maxValues}
+	value := d.message(message)
+	if d.budget < 0 {
+		return nil, errors.New("the Protobuf value has too many values, with its defaults filled in")
+	}
+	return value, nil
 }
 
-func protoMessage(m protoreflect.Message) any {
+// protoValues turns messages into plain values, until its budget is spent.
+type protoValues struct{ budget int }
+
+func (d *protoValues) message(m protoreflect.Message) any {
 	fields, values := m.Descriptor().Fields(), map[string]any{}
 	for i := range fields.Len() {
 		field := fields.Get(i)
 		switch name, value := string(field.Name()), m.Get(field); {
 		case field.HasPresence() && !m.Has(field): // without presence, a zero is a value
 		case field.IsList():
+			d.budget--
 			items := make([]any, value.List().Len())
 			for j := range items {
-				items[j] = protoValue(field, value.List().Get(j))
+				items[j] = d.value(field, value.List().Get(j))
 			}
 			values[name] = items
 		case field.IsMap():
+			d.budget--
 			entries := map[string]any{}
 			for key, entry := range value.Map().Range {
-				entries[key.String()] = protoValue(field.MapValue(), entry)
+				entries[key.String()] = d.value(field.MapValue(), entry)
 			}
 			values[name] = entries
 		default:
-			values[name] = protoValue(field, value)
+			values[name] = d.value(field, value)
 		}
 	}
 	return wellKnown(string(m.Descriptor().FullName()), values)
@@ -143,10 +153,13 @@ func wellKnown(name string, values map[string]any) any {
 	return values
 }
 
-func protoValue(field protoreflect.FieldDescriptor, value protoreflect.Value) any {
+func (d *protoValues) value(field protoreflect.FieldDescriptor, value protoreflect.Value) any {
+	if d.budget--; d.budget < 0 {
+		return nil
+	}
 	switch v := value.Interface().(type) {
 	case protoreflect.Message:
-		return protoMessage(v)
+		return d.message(v)
 	case protoreflect.EnumNumber:
 		if field.Enum().FullName() == "google.protobuf.NullValue" {
 			return nil

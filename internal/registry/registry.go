@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"net/url"
 	"strings"
@@ -32,6 +33,9 @@ type Registry struct {
 
 // decoder returns what json.Marshal can write, given the bytes after the schema's id.
 type decoder func(payload []byte) (any, error)
+
+// maxValues bounds what one payload decodes to, since a few bytes can stand for many values.
+const maxValues = 4 * record.MaxVectorItems
 
 type known struct {
 	decode  decoder
@@ -73,6 +77,9 @@ func (r *Registry) Decode(ctx context.Context, m *record.Message) error {
 
 func (r *Registry) decoder(ctx context.Context, id uint32) (decoder, error) {
 	const mostSchemas, remembered = 10_000, 10 * time.Second
+	if id > math.MaxInt32 { // a registry would refuse the request, as if it were out of order
+		return nil, errors.New("no schema registry gives such an id")
+	}
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if k := r.decoders[id]; k != nil && (k.err == nil || time.Since(k.fetched) < remembered) {
@@ -163,7 +170,7 @@ func (r *Registry) get(ctx context.Context, path string) (s schema, err error) {
 
 // number makes a missing value of what JSON cannot write.
 func number(v float64) any {
-	if v-v != 0 {
+	if math.IsNaN(v) || math.IsInf(v, 0) {
 		return nil
 	}
 	return v

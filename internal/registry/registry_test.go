@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,6 +11,11 @@ import (
 	"strings"
 	"testing"
 
+	"google.golang.org/protobuf/encoding/prototext"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/descriptorpb"
+
+	"github.com/sketchd/sketchd/internal/must"
 	"github.com/sketchd/sketchd/record"
 )
 
@@ -73,6 +79,21 @@ func TestBadValuesAreFaultsAndABadRegistryIsADelay(t *testing.T) {
 	_, locked := serve(t, "wrong")
 	if m := (record.Message{Value: values["avro"]}); !errors.Is(locked.Decode(t.Context(), &m), ErrUnavailable) || m.Fault != "" {
 		t.Errorf("with a wrong password: %q", m.Fault)
+	}
+	if m := (record.Message{Value: []byte("\x00\xff\xff\xff\xff")}); locked.Decode(t.Context(), &m) != nil || m.Fault == "" {
+		t.Error("the registry was asked for an id that it cannot have")
+	}
+}
+
+func TestProtobufDefaultsCountAsValues(t *testing.T) {
+	file := new(descriptorpb.FileDescriptorProto)
+	must.Have(0, prototext.Unmarshal([]byte(`syntax:"proto3" message_type{name:"M"
+		field{name:"items" number:1 label:LABEL_REPEATED type:TYPE_MESSAGE type_name:".M"} field{name:"n" number:2 type:TYPE_INT32}}`), file))
+	decode := must.Have(compileProtobuf([]schema{{Schema: base64.StdEncoding.EncodeToString(must.Have(proto.Marshal(file)))}}))
+	for items, fits := range map[int]bool{maxValues / 4: true, maxValues / 2: false} {
+		if _, err := decode([]byte("\x00" + strings.Repeat("\x0a\x00", items))); (err == nil) != fits {
+			t.Errorf("%d empty messages: %v", items, err)
+		}
 	}
 }
 
