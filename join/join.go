@@ -109,7 +109,8 @@ func (t *Table) Add(r *record.Record, timestamp int64) *Entry {
 	if !e.isVerdict {
 		for _, other := range others {
 			// A producer's retry repeats a query. The earlier stamp stands, whichever came first.
-			if r.Label == "" && !other.isVerdict && bytes.Equal(other.Message.Value, r.Value) {
+			near := max(e.Time-other.Time, other.Time-e.Time) <= t.window
+			if r.Label == "" && !other.isVerdict && near && bytes.Equal(other.Message.Value, r.Value) {
 				if e.compare(other.stamp) < 0 {
 					other.stamp, t.touched = e.stamp, append(t.touched, e.id)
 					slices.SortFunc(others, func(a, b *Entry) int { return a.compare(b.stamp) })

@@ -91,6 +91,13 @@ func TestAnyOrderOfArrivalGivesTheSketchOfTheFinalLabels(t *testing.T) {
 	}
 }
 
+func TestAQueryThatRecursOutsideTheWindowGetsItsLabel(t *testing.T) {
+	r := newReplica(1<<20).feed(timed{`{"id":1,"x":1}`, 0}, timed{`{"id":1,"x":1}`, 1500}, timed{`{"id":1,"label":"a"}`, 1600})
+	if r.Joined != 1 {
+		t.Errorf("counts %+v", r.Counts)
+	}
+}
+
 func TestTableStaysWithinItsRoom(t *testing.T) {
 	r := newReplica(1100).feed(timed{`{"id":0,"label":"a"}`, 0}, timed{`{"id":0,"x":1}`, 1}, timed{`{"id":1,"x":1}`, 2}, timed{`{"id":2,"x":1}`, 3})
 	// The label has left, and its record still knows it.

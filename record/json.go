@@ -108,8 +108,8 @@ func (p *parser) object(path []byte, depth int) error {
 			if p.ID, p.Fields = p.in[valueStart:p.at], p.Fields[:fields]; !json.Valid(p.ID) {
 				p.ID = nil // it holds NaN
 			}
-		case string(name) == "retract" && string(p.in[valueStart:p.at]) == "true":
-			p.retracts = true
+		case string(name) == "retract" && isFlag(p.in[valueStart:p.at]):
+			p.retracts = p.in[valueStart] == 't'
 		case p.in[valueStart] != '{': // an object's members count for it, as the label may be one of them
 			p.others++
 		}
@@ -123,6 +123,11 @@ func (p *parser) object(path []byte, depth int) error {
 			return p.expected("a comma or a closing brace")
 		}
 	}
+}
+
+// isFlag takes false and null too, since a producer with a schema writes every member.
+func isFlag(value []byte) bool {
+	return string(value) == "true" || string(value) == "false" || string(value) == "null"
 }
 
 func (p *parser) label(fields []Field, nameLength int) error {

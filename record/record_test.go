@@ -135,6 +135,7 @@ func TestVerdicts(t *testing.T) {
 	for value, want := range map[string]bool{
 		`{"id":1,"label":"a"}`: true, `{"id":"x","retract":true}`: true, `{"id":1,"label":"a","x":null}`: false,
 		`{"id":1,"label":null}`: false, `{"id":null,"label":"a"}`: false, `{"id":1,"retract":false}`: false, `{"id":1,"label":"a","retract":true}`: false,
+		`{"id":1,"label":"a","retract":false}`: true, `{"id":1,"label":"a","retract":null}`: true, `{"id":1,"label":"a","retract":"no"}`: false,
 	} {
 		if parse(value).IsVerdict() != want {
 			t.Errorf("%s: want %v", value, want)
