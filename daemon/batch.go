@@ -250,9 +250,7 @@ func (l *loop) test() {
 	}
 	l.predictions = model.Predict(l.predictions, sample)
 	for i, r := range sample {
-		if p := &l.predictions[i]; p.Status == cascade.OK {
-			l.live.add(name(r.Label), previous[i], join.AnswerOf(p))
-		}
+		l.live.add(name(r.Label), previous[i], join.AnswerOf(&l.predictions[i]))
 	}
 	l.live.last = name(labeled[len(labeled)-1].Label)
 }

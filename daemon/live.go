@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"github.com/sketchd/sketchd/cascade"
 	"github.com/sketchd/sketchd/internal/evaluate"
 	"github.com/sketchd/sketchd/join"
 )
@@ -9,6 +10,7 @@ import (
 const liveWindow = 1000
 
 // liveAccuracy scores answers whose labels came later, and labeled records that were tested before they were learned.
+// A prediction without a label is left out.
 type liveAccuracy struct {
 	tested   int64
 	last     string // label
@@ -19,7 +21,7 @@ type liveAccuracy struct {
 }
 
 func (a *liveAccuracy) add(label, previous string, answer join.Answer) {
-	if label != "" { // its class is not hidden
+	if label != "" && answer.Status == cascade.OK { // a hidden class has no label
 		o := &a.outcomes[a.tested%liveWindow]
 		o.label, o.previous, o.Answer = label, previous, answer
 		a.tested, a.last = a.tested+1, label

@@ -5,8 +5,8 @@ import (
 	"github.com/sketchd/sketchd/record"
 )
 
-// Apply makes the changes that are due in a classifier. It tells score of each first label for a record that was
-// answered, and returns the records that the classifier rejected.
+// Apply makes the changes that are due in a classifier. It tells score of each first label for a record that got a
+// prediction, of any status, and returns the records that the classifier rejected.
 func (t *Table) Apply(classifier *cascade.Classifier, labelField string, score func(label string, a Answer)) []cascade.Rejection {
 	const prompt = 8 // messages between a record and its label
 	changes := t.Settle()
@@ -21,7 +21,7 @@ func (t *Table) Apply(classifier *cascade.Classifier, labelField string, score f
 		if r.ID = record.AppendString(nil, c.id); c.Learned != "" {
 			r.Label, r.Serial = c.Learned, c.Serial
 			classifier.Unlearn(r)
-		} else if c.Answer.Label != "" {
+		} else if c.Answer.Status != "" {
 			score(c.Label, c.Answer)
 		}
 		if r.Label, r.Delayed = c.Label, t.next-c.number > prompt; c.Label != "" {
@@ -48,10 +48,10 @@ func (t *Table) RefuseAll(rejected []cascade.Rejection) {
 
 // AnswerOf returns what is kept of a prediction.
 func AnswerOf(p *cascade.Prediction) Answer {
-	return Answer{p.Label, p.SketchLabel, p.Confidence, p.Stage}
+	return Answer{p.Status, p.Label, p.SketchLabel, p.Confidence, p.Stage}
 }
 
 // Prediction returns the prediction as far as it was kept.
 func (a Answer) Prediction() *cascade.Prediction {
-	return &cascade.Prediction{Status: cascade.OK, Label: a.Label, SketchLabel: a.SketchLabel, Confidence: a.Confidence, Stage: a.Stage}
+	return &cascade.Prediction{Status: a.Status, Label: a.Label, SketchLabel: a.SketchLabel, Confidence: a.Confidence, Stage: a.Stage}
 }

@@ -42,11 +42,14 @@ func (t *Table) TakeChanges() map[string][]byte {
 	return changes
 }
 
-const verdictFlag, escalatedFlag = 1, 2
+// Above its flags, an entry has its answer's place among the statuses.
+const verdictFlag, escalatedFlag, flagBits = 1, 2, 2
+
+var statuses = []cascade.Status{"", cascade.OK, cascade.NotReady, cascade.Abstained, cascade.Rejected}
 
 // encode writes eight varints, and then ten strings after their lengths.
 func (e *Entry) encode() []byte {
-	flags, m := int64(0), &e.Message
+	flags, m := int64(slices.Index(statuses, e.Answer.Status))<<flagBits, &e.Message
 	if e.isVerdict {
 		flags |= verdictFlag
 	}
@@ -90,6 +93,11 @@ func decode(encoded []byte) (e *Entry, err error) {
 	if e = (&Entry{isVerdict: flags&verdictFlag != 0}); flags&escalatedFlag != 0 {
 		e.Answer.Stage = cascade.StageNPCLV
 	}
+	status := flags >> flagBits
+	if status < 0 || status >= int64(len(statuses)) {
+		return nil, errMalformed
+	}
+	e.Answer.Status = statuses[status]
 	m := &e.Message
 	e.Time, e.Partition, e.Offset, e.Serial = number(), int32(number()), number(), number()
 	e.Answer.Confidence, m.Source.Partition, m.Source.Offset = float64(math.Float32frombits(uint32(number()))), int32(number()), number()

@@ -45,6 +45,7 @@ type Entry struct {
 
 // Answer is what a prediction said.
 type Answer struct {
+	Status             cascade.Status // empty if there was none
 	Label, SketchLabel string
 	Confidence         float64
 	Stage              cascade.Stage

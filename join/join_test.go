@@ -47,7 +47,7 @@ func (r *replica) feed(messages ...timed) *replica {
 			rejected = r.Learn([]*record.Record{next})
 		}
 		if e := r.Add(next, m.time); e != nil && next.Label == "" {
-			e.Answer.Label = "guess"
+			e.Answer = Answer{Status: cascade.OK, Label: "guess"}
 		}
 		r.RefuseAll(rejected)
 		r.Apply(r.Classifier, "label", func(label string, a Answer) { r.scored = append(r.scored, a.Label+" "+label) })
