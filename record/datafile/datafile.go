@@ -76,7 +76,7 @@ func read(path string, options Options, out emit) error {
 
 func readText(in io.Reader, path string, options Options, out emit) error {
 	text := bufio.NewReaderSize(in, sampleBytes)
-	sample, err := text.Peek(sampleBytes)
+	sample, err := peekSample(text)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
@@ -96,6 +96,18 @@ func readText(in io.Reader, path string, options Options, out emit) error {
 		return readJSONLines(text, out)
 	}
 	return readTable(text, sample, options, out)
+}
+
+// peekSample stops at the first line of JSON, so that records from a pipe do not wait for a sample that only tables need.
+func peekSample(text *bufio.Reader) ([]byte, error) {
+	for {
+		_, err := text.Peek(text.Buffered() + 1)
+		sample, _ := text.Peek(text.Buffered())
+		start := bytes.TrimLeft(sample, " \t\r\n")
+		if err != nil || len(sample) == sampleBytes || bytes.HasPrefix(start, []byte("{")) && bytes.ContainsRune(start, '\n') {
+			return sample, err
+		}
+	}
 }
 
 // withContent calls use with the bytes of a file, which may be gzipped.

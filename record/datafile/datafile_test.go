@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"image"
 	"image/png"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 
@@ -185,4 +187,22 @@ func FuzzRead(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAStrayBraceIsAnError(t *testing.T) {
+	for _, content := range []string{"{\n \"x\": 1\n}\n}\n{\n \"x\": 2\n}\n", `[{"x":1}]}{"x":2}`} {
+		if messages, err := readAll(t, "a.json", content); err == nil {
+			t.Errorf("%q gives %s and no error", content, show(messages))
+		}
+	}
+}
+
+func TestJSONLinesFlowFromAnOpenPipe(t *testing.T) {
+	in, out := io.Pipe()
+	defer time.AfterFunc(10*time.Second, func() { out.CloseWithError(errors.New("the record was held back")) }).Stop()
+	go fmt.Fprintln(out, `{"x":1}`)
+	err := readText(in, "-", Options{}, func(record.Message, int) error { return errStop })
+	if !errors.Is(err, errStop) {
+		t.Error(err)
+	}
 }

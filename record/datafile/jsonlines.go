@@ -12,9 +12,8 @@ import (
 )
 
 func readJSONLines(in *bufio.Reader, out emit) error {
-	if start, _ := in.Peek(16); bytes.HasPrefix(bytes.ReplaceAll(start, []byte("\r"), nil), []byte("{\n")) {
-		limited := &rationed{Reader: in}
-		return readJSONValues(json.NewDecoder(limited), limited, out) // indented, as jq prints
+	if start, _ := in.Peek(2); string(start) == "{\n" || string(start) == "{\r" {
+		return readIndented(in, out)
 	}
 	lines := bufio.NewScanner(in)
 	lines.Buffer(make([]byte, 1<<16), record.MaxBytes)
@@ -33,6 +32,19 @@ func readJSONLines(in *bufio.Reader, out emit) error {
 	return lines.Err()
 }
 
+// readIndented reads objects of several lines each, as jq prints them.
+func readIndented(in io.Reader, out emit) error {
+	limited := &rationed{Reader: in}
+	decoder := json.NewDecoder(limited)
+	if err := readJSONValues(decoder, limited, out); err != nil {
+		return err
+	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) { // More also stops at a closing brace or bracket
+		return fmt.Errorf("after byte %d: %w", decoder.InputOffset(), err)
+	}
+	return nil
+}
+
 func readJSONArray(in io.Reader, out emit) error {
 	limited := &rationed{Reader: in}
 	decoder := json.NewDecoder(limited)
@@ -42,8 +54,9 @@ func readJSONArray(in io.Reader, out emit) error {
 	if err := readJSONValues(decoder, limited, out); err != nil {
 		return err
 	}
-	if _, err := decoder.Token(); err != nil || decoder.More() {
-		return errors.New("expected one JSON array of objects, or one object a line")
+	_, closing := decoder.Token()
+	if _, end := decoder.Token(); closing != nil || !errors.Is(end, io.EOF) {
+		return errors.New("expected one JSON array of objects, or one object per line")
 	}
 	return nil
 }
