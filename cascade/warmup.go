@@ -17,7 +17,7 @@ import (
 // Warm-up ends at whichever of these comes first.
 const (
 	WarmUpRecords = 2000
-	warmUpBytes   = 64 << 20
+	WarmUpBytes   = 64 << 20
 )
 
 // standInSize bounds the features of a stand-in spec, which is refitted often.
@@ -52,7 +52,7 @@ func (c *Classifier) WarmUpRoom() int {
 }
 
 func (w *warmUp) room() int {
-	return WarmUpRecords - max(len(w.records), int(int64(w.bytes)*WarmUpRecords/warmUpBytes))
+	return WarmUpRecords - max(len(w.records), int(int64(w.bytes)*WarmUpRecords/WarmUpBytes))
 }
 
 // sample returns the records that count for the spec.

@@ -89,7 +89,7 @@ func (l *loop) parse(fetched []broker.Fetched, out *parcel) []*record.Record {
 	l.messages, l.times = l.messages[:0], l.times[:0]
 	for i := range fetched {
 		f := &fetched[i]
-		if _, ours := f.Header(record.HeaderOrigin); f.Err == nil && f.Value != nil && !ours {
+		if f.Err == nil && !f.IsSkipped() {
 			l.messages, l.times = append(l.messages, f.Message), append(l.times, f.Time)
 		} else if f.Err != nil && l.owns(&f.Message) {
 			out.addDeadLetter(&f.Message, f.Err)
@@ -119,7 +119,7 @@ func (l *loop) sort(fetched []broker.Fetched, out *parcel) {
 		}
 		switch {
 		case !owned || r.Source.Offset < answered:
-		case r.Err == record.ErrDeletion: //nolint:errorlint // it is never wrapped, and this is the hot path
+		case r.IsDeletion():
 			l.metrics.skipped.Inc()
 		case r.Label == "" && !isVerdict:
 			query, l.queries, out.times = len(l.queries), append(l.queries, r), append(out.times, l.times[i])

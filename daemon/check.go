@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -158,7 +157,7 @@ func (k *checker) kafka(ctx context.Context, learned progress) {
 		k.note(Fine, "group", "%s can be joined", c.GroupID())
 	}
 	if len(inputs) > 0 {
-		k.records(ctx, client, inputs, slices.Sorted(maps.Keys(inputs)))
+		k.records(ctx, client, inputs)
 	}
 }
 

@@ -3,6 +3,8 @@ package daemon
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/sketchd/sketchd/cascade"
@@ -12,9 +14,9 @@ import (
 )
 
 // records reads the first records of the inputs, and says what the daemon would make of them.
-func (k *checker) records(ctx context.Context, client *broker.Client, topics map[string]broker.Topic, names []string) {
+func (k *checker) records(ctx context.Context, client *broker.Client, topics map[string]broker.Topic) {
 	const subject = "records"
-	records, err := k.sample(ctx, client, topics, names)
+	records, err := k.sample(ctx, client, topics)
 	if k.failed(subject, err) {
 		return
 	}
@@ -68,25 +70,24 @@ func (k *checker) fields(sample []*record.Record) {
 }
 
 // sample shares about as many records as warm-up takes among the partitions.
-func (k *checker) sample(ctx context.Context, client *broker.Client, topics map[string]broker.Topic, names []string) (records []*record.Record, err error) {
-	const mostBytes = 64 << 20
+func (k *checker) sample(ctx context.Context, client *broker.Client, topics map[string]broker.Topic) (records []*record.Record, err error) {
 	registry, err := newRegistry(k.config.Registry)
 	bytes := 0
-	for _, name := range names {
+	for _, name := range slices.Sorted(maps.Keys(topics)) {
 		for id := range topics[name].Leaders {
-			if err != nil || bytes > mostBytes {
+			if err != nil || bytes > cascade.WarmUpBytes {
 				return records, err
 			}
-			wanted := len(records) + 1 + cascade.WarmUpRecords/len(names)/len(topics[name].Leaders)
+			wanted := len(records) + 1 + cascade.WarmUpRecords/len(topics)/len(topics[name].Leaders)
 			var decodeErr error
 			_, err = client.ReadToEnd(ctx, broker.Partition{Topic: name, ID: int32(id)}, 0, func(f *broker.Fetched) bool {
 				if registry != nil {
 					decodeErr = registry.Decode(ctx, &f.Message)
 				}
-				if _, ours := f.Header(record.HeaderOrigin); f.Value != nil && !ours {
-					records, bytes = append(records, record.Parse(f.Clone(), k.config.Classifier.LabelField)), bytes+len(f.Value)
+				if r := record.Parse(f.Clone(), k.config.Classifier.LabelField); !r.IsSkipped() && !r.IsDeletion() {
+					records, bytes = append(records, r), bytes+len(f.Value)
 				}
-				return decodeErr == nil && len(records) < wanted && bytes <= mostBytes
+				return decodeErr == nil && len(records) < wanted && bytes <= cascade.WarmUpBytes
 			})
 			if decodeErr != nil {
 				return nil, decodeErr

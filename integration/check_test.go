@@ -23,7 +23,7 @@ func TestCheckSaysWhatToFixAndChangesNothing(t *testing.T) {
 	s := newStream(t, shared, 2)
 	r, flags := s.replica(), strings.Fields
 	r.checks(true, nil, "the inputs hold none yet", "will be created")
-	s.send(append(labeledPoints(1, 200), "not JSON")...)
+	s.send(append(labeledPoints(1, 200), "not JSON", deletion)...)
 	r.checks(true, nil, "200 of the first 201 records have one; classes: 4", "shop (category), v (vector 3), x (number)", "1 of the first 201 cannot be used")
 	r.checks(true, flags("--set label.field=class"), "set label.field", `likely: ["label"`)
 	r.checks(false, flags("--set label.feild=x"), "did you mean label.field")

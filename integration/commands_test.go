@@ -13,3 +13,16 @@ func TestEvalCountsAQueryWithoutAnAnswerAsWrong(t *testing.T) {
 		t.Errorf("%+v", result)
 	}
 }
+
+const deletion = `{"before":{"x":1},"after":null,"op":"d","ts_ms":5}`
+
+func TestEvalSkipsDeletions(t *testing.T) {
+	var result struct {
+		Records, Rejected int
+		TrainRejected     int `json:"train_rejected"`
+	}
+	file := writeLines(t, append(labeledPoints(1, 50), deletion))
+	if run(t, &result, "eval", "--train", file, "--test", file); result.Records != 50 || result.Rejected+result.TrainRejected > 0 {
+		t.Errorf("%+v", result)
+	}
+}

@@ -58,6 +58,12 @@ func (m *Message) Header(name string) (value []byte, found bool) {
 	return nil, false
 }
 
+// IsSkipped reports whether the message is a tombstone or sketchd's own output, which are neither learned nor answered.
+func (m *Message) IsSkipped() bool {
+	_, ours := m.Header(HeaderOrigin)
+	return m.Value == nil || ours
+}
+
 // Clone returns a copy that shares no memory with m.
 func (m *Message) Clone() Message {
 	clone := Message{bytes.Clone(m.Key), bytes.Clone(m.Value), slices.Clone(m.Headers), m.Source, bytes.Clone(m.Decoded), m.Fault}

@@ -65,14 +65,15 @@ type Record struct {
 	// Delayed says that other records came between this one and its label.
 	Delayed bool
 
-	members, others int // at the top level; of those, the ones that a verdict would not have
-	retracts        bool
-	body            []byte // the JSON that was parsed
-	text            []byte
-	numbers         []float32
-	labelStart      int // the label's member in body
-	labelEnd        int
-	labelMembers    int
+	members      int // at the top level
+	others       int // values at any depth that a verdict would not have
+	retracts     bool
+	body         []byte // the JSON that was parsed
+	text         []byte
+	numbers      []float32
+	labelStart   int // the label's member in body
+	labelEnd     int
+	labelMembers int
 }
 
 // Parse reads a message whose label, if it has one, is in labelField or in the label header.
@@ -96,17 +97,22 @@ func (r *Record) Parse(m Message, labelField string) {
 	if cap(r.text) > keep || cap(r.numbers) > keep || cap(r.Fields) > keep/16 {
 		*r = Record{}
 	}
-	*r = Record{Message: m, Fields: r.Fields[:0], text: r.text[:0], numbers: r.numbers[:0]}
+	r.reset(m)
 	r.Err = r.parseValue(labelField)
 	if len(m.Headers) == 0 {
 		return
 	}
 	if label, ok := m.Header(HeaderLabel); ok && r.Label == "" {
-		r.Err = errors.Join(r.Err, r.setLabel(label))
+		r.Err = cmp.Or(r.Err, r.setLabel(label))
 	}
 	if id, ok := m.Header(HeaderID); ok && r.ID == nil {
 		r.ID = AppendString(nil, string(id))
 	}
+}
+
+// reset empties r, but keeps its memory.
+func (r *Record) reset(m Message) {
+	*r = Record{Message: m, Fields: r.Fields[:0], text: r.text[:0], numbers: r.numbers[:0]}
 }
 
 func (r *Record) parseValue(labelField string) error {
@@ -140,11 +146,14 @@ func (r *Record) parseUnwrapped(value []byte, labelField string) error {
 		if value, err = unwrap(value, seen, r.members); value == nil || err != nil {
 			return err
 		}
-		*r = Record{Message: r.Message, Fields: r.Fields[:0], text: r.text[:0], numbers: r.numbers[:0]}
+		r.reset(r.Message)
 	}
 	_, err := r.parseJSON(value, labelField)
 	return err
 }
+
+// IsDeletion reports whether the message is a change event that deletes a row.
+func (r *Record) IsDeletion() bool { return errors.Is(r.Err, ErrDeletion) }
 
 // IsVerdict reports whether the message only gives a label to the record with its id, or retracts that record.
 func (r *Record) IsVerdict() bool {

@@ -3,7 +3,6 @@ package record
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -126,8 +125,8 @@ func TestEnvelopes(t *testing.T) {
 			t.Errorf("%.60s gives %s %s, %v; want %s", value, r.Label, show(r), r.Err, want)
 		}
 	}
-	if err := parse(`{"before":{"a":1},"after":null,"op":"d","ts_ms":5}`).Err; !errors.Is(err, ErrDeletion) {
-		t.Errorf("a deletion gives %v", err)
+	if r := parse(`{"before":{"a":1},"after":null,"op":"d","ts_ms":5}`, Header{HeaderLabel, []byte("x")}); !r.IsDeletion() {
+		t.Errorf("a deletion gives %v", r.Err)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -99,10 +100,12 @@ func newProgressBar(doing string, length int64, ofBytes bool) *progressbar.Progr
 		progressbar.OptionShowBytes(ofBytes), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
 }
 
-// records is messages, parsed. The records are valid until use returns.
+// records is messages, parsed and without deletions. The records are valid until use returns.
 func (f *fileReader) records(ctx context.Context, doing string, paths []string, use func([]*record.Record) error) error {
 	var batch record.Batch
-	return f.messages(ctx, doing, paths, func(messages []record.Message) error { return use(batch.Parse(messages, f.labelField)) })
+	return f.messages(ctx, doing, paths, func(messages []record.Message) error {
+		return use(slices.DeleteFunc(slices.Clone(batch.Parse(messages, f.labelField)), (*record.Record).IsDeletion))
+	})
 }
 
 // reject logs the first few records that cannot be used.
