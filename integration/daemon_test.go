@@ -133,7 +133,7 @@ func TestDemo(t *testing.T) {
 		Records  int
 		Accuracy float64
 	}
-	if run(t, &result, "demo", "--once"); result.Records != 600 || result.Accuracy < 0.85 {
+	if run(t, &result, "demo", "--once", "--set", "site.topic=sketches", "--set", "spec="+pointSpec(t)); result.Records != 600 || result.Accuracy < 0.85 {
 		t.Errorf("%+v", result)
 	}
 }

@@ -18,20 +18,24 @@ func newDemo() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Classify photos of clothes through an embedded broker",
+		Long:  "Demo classifies photos of clothes through an embedded broker. Of the settings it takes only embedded_broker, listen, http.* and log.*.",
 		Args:  cobra.NoArgs,
 	}
 	once, asJSON := cmd.Flags().Bool("once", false, "print a summary and exit"), addJSONFlag(cmd)
 	addSettingFlags(cmd, "embedded_broker", "listen")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		c, log, err := loadConfig(cmd, "SKETCHD_EMBEDDED_BROKER=127.0.0.1:0", "SKETCHD_LISTEN=127.0.0.1:0", "SKETCHD_LOG_LEVEL=warn")
+		given, log, err := loadConfig(cmd, "SKETCHD_EMBEDDED_BROKER=127.0.0.1:0", "SKETCHD_LISTEN=127.0.0.1:0", "SKETCHD_LOG_LEVEL=warn")
 		if err != nil {
 			return err
 		}
+		// Other settings may be those of a real deployment, whose topics and sites the demo must not reach.
+		c := config.Default()
+		c.EmbeddedBroker, c.Listen, c.HTTP = given.EmbeddedBroker, given.Listen, given.HTTP
+		c.Inputs, c.Output = []string{demo.Input}, demo.Output
 		if c.DataDir, err = os.MkdirTemp("", "sketchd-demo"); err != nil {
 			return err
 		}
 		defer os.RemoveAll(c.DataDir)
-		c.Brokers, c.Inputs, c.Output, c.Kafka = nil, []string{demo.Input}, demo.Output, config.Default().Kafka
 		d, err := daemon.New(c, log)
 		if err != nil {
 			return err
