@@ -118,9 +118,16 @@ func (c *Config) finish() error {
 		model.Spec, model.Latent.Model, err = cascade.DecodeLatent(content)
 		return err
 	})
-	return errors.Join(err, readFile(c.SpecFile, func(content []byte) (err error) {
-		model.Spec, err = features.DecodeSpec(content)
-		return err
+	return errors.Join(err, readFile(c.SpecFile, func(content []byte) error {
+		spec, err := features.DecodeSpec(content)
+		if err != nil || model.Spec == nil {
+			model.Spec = spec
+			return err
+		}
+		if err := model.Spec.CheckSame(spec); err != nil {
+			return fmt.Errorf("latent.file brings its own spec: %w", err)
+		}
+		return nil
 	}))
 }
 

@@ -10,7 +10,12 @@ import (
 )
 
 func newClass() *cobra.Command {
-	class := &cobra.Command{Use: "class", Short: "Hide, rename or join classes on all replicas"}
+	class := &cobra.Command{
+		Use:   "class",
+		Short: "Hide, rename or join classes on all replicas",
+		Args:  cobra.NoArgs, // which cobra checks only if the command can run
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
 	add := func(use, short string, count int, arguments func([]string) url.Values) {
 		cmd := &cobra.Command{Use: use, Short: short, Args: cobra.ExactArgs(count), RunE: func(cmd *cobra.Command, given []string) error {
 			c, log, err := loadConfig(cmd)

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 
@@ -56,6 +57,9 @@ func newEval() *cobra.Command {
 		if e.shots < 0 || flags.Changed("shots") && e.shots == 0 {
 			return errors.New("--shots must be at least 1")
 		}
+		if e.shots > 0 && len(e.train) == 0 {
+			return errors.New("--shots chooses among the labels of --train FILE: give that too")
+		}
 		inputs := slices.Concat(e.train, e.unlabeled, e.test, e.stream, e.sketches)
 		if err := cmp.Or(checkFiles(inputs, e.predictionsFile), checkFiles(inputs, e.reportFile)); err != nil {
 			return err
@@ -63,6 +67,9 @@ func newEval() *cobra.Command {
 		c, log, err := loadConfig(cmd)
 		if err != nil {
 			return err
+		}
+		if len(e.stream) > 0 && c.Classifier.NPCLV.NeedsLatent() && c.Classifier.Latent.Model == nil {
+			return fmt.Errorf("npclv.compressor=%s needs a model, and --stream trains none: make one with sketchd train, and set latent.file", c.Classifier.NPCLV.Compressor)
 		}
 		e.fileReader, e.latentSteps = newFileReader(c, log), c.LatentSteps
 		e.scoreLate = func(label string, a join.Answer) { e.score.Add(label, a.Prediction()) }
