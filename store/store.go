@@ -109,10 +109,11 @@ func create(path string) error {
 	if err = errors.Join(err, db.Close()); err != nil {
 		return err
 	}
-	if _, err := os.Stat(path); err == nil {
-		return nil // another process was faster, and the lock decides
+	// Unlike a rename, a link never replaces the file of a process that was faster. The lock then decides.
+	if err := os.Link(draft.Name(), path); err == nil || errors.Is(err, fs.ErrExist) {
+		return nil
 	}
-	return os.Rename(draft.Name(), path)
+	return os.Rename(draft.Name(), path) // the file system has no links
 }
 
 func (s *Store) open(path string, readOnly bool) (contents Contents, err error) {

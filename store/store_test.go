@@ -9,9 +9,12 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"sync"
 	"testing"
 
 	"go.etcd.io/bbolt"
+
+	"github.com/sketchd/sketchd/internal/must"
 )
 
 func check(t *testing.T, err error) {
@@ -122,4 +125,21 @@ func FuzzSnapshot(f *testing.F) {
 			t.Fatalf("it does not survive its encoding: %v", err)
 		}
 	})
+}
+
+func TestFirstStartsAgreeOnOneFile(t *testing.T) {
+	for range 30 {
+		path, files := filepath.Join(t.TempDir(), FileName), make([]os.FileInfo, 8)
+		var starts sync.WaitGroup
+		for i := range files {
+			starts.Go(func() {
+				must.Have(0, create(path))
+				files[i] = must.Have(os.Stat(path))
+			})
+		}
+		starts.Wait()
+		if slices.ContainsFunc(files, func(f os.FileInfo) bool { return !os.SameFile(f, files[0]) }) {
+			t.Fatal("one start has replaced the file of another")
+		}
+	}
 }
