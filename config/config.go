@@ -50,6 +50,9 @@ type Config struct {
 
 // Kafka is how to reach and use the brokers.
 type Kafka struct {
+	// Prefix comes before kafka.* and brokers in the keys of these settings.
+	Prefix string
+
 	TLS                       bool
 	CAFile, CertFile, KeyFile string
 	SASLMechanism, SASLUser   string
@@ -74,7 +77,7 @@ func Default() *Config {
 		JoinMegabytes:      64,
 		OnClassLimit:       "pause",
 		SnapshotInterval:   5 * time.Minute,
-		Site:               Site{Kafka: Kafka{SASLMechanism: "none"}, PublishInterval: time.Minute, MinNewLabels: 20},
+		Site:               Site{Kafka: Kafka{Prefix: "site.", SASLMechanism: "none"}, PublishInterval: time.Minute, MinNewLabels: 20},
 		CheckpointInterval: 10 * time.Second,
 		LogLevel:           "info",
 		LogFormat:          "text",

@@ -88,10 +88,11 @@ func (c *Config) Settings() []Setting {
 		{"log.level", "least level to log", choice(&c.LogLevel, "debug", "info", "warn", "error")},
 		{"log.format", "form of the log lines", choice(&c.LogFormat, "text", "json")},
 	}
-	return slices.Concat(settings, c.Kafka.settings("kafka."), c.Site.Kafka.settings("site.kafka."))
+	return slices.Concat(settings, c.Kafka.settings(), c.Site.Kafka.settings())
 }
 
-func (kafka *Kafka) settings(prefix string) []Setting {
+func (kafka *Kafka) settings() []Setting {
+	prefix := kafka.Prefix + "kafka."
 	return []Setting{
 		{prefix + "tls.enabled", "use TLS; naming any TLS file does so too", boolean(&kafka.TLS)},
 		{prefix + "tls.ca_file", "PEM certificates to trust, in place of the system's", path(&kafka.CAFile)},

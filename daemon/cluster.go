@@ -18,7 +18,7 @@ import (
 // connect waits for a broker, checks that the cluster is the data directory's, and makes the daemon's topics.
 func (d *Daemon) connect(ctx context.Context) (cluster *broker.Cluster, err error) {
 	waiting := func(err error) { d.log.Warn("waiting for the broker", "brokers", d.config.Brokers, "error", err) }
-	err = broker.Retry(ctx, waiting, func() error {
+	err = d.client.Retry(ctx, waiting, func() error {
 		for _, topic := range d.config.AllInputs() {
 			if d.embedded != nil { // on a real cluster, a mistyped input should not appear
 				if err := d.client.Create(ctx, topic, 1, nil); err != nil {
@@ -40,7 +40,7 @@ func (d *Daemon) connect(ctx context.Context) (cluster *broker.Cluster, err erro
 		partitions = max(partitions, len(topic.Leaders))
 	}
 	waiting = func(err error) { d.log.Warn("waiting for a topic", "error", err) }
-	err = broker.Retry(ctx, waiting, func() error {
+	err = d.client.Retry(ctx, waiting, func() error {
 		if err := d.client.Create(ctx, d.config.Output, partitions, nil); err != nil {
 			return err
 		}
@@ -51,10 +51,10 @@ func (d *Daemon) connect(ctx context.Context) (cluster *broker.Cluster, err erro
 		return nil, err
 	}
 	if d.rebuilding {
-		err = broker.Retry(ctx, waiting, func() error { return d.group.refound(ctx, cluster) })
+		err = d.client.Retry(ctx, waiting, func() error { return d.group.refound(ctx, cluster) })
 	}
 	if err == nil {
-		err = broker.Retry(ctx, waiting, func() error { return d.group.enter(ctx, cluster) })
+		err = d.client.Retry(ctx, waiting, func() error { return d.group.enter(ctx, cluster) })
 	}
 	if err == nil {
 		err = d.recognise(cluster) // a snapshot brings ids of its own

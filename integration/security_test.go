@@ -79,12 +79,12 @@ super.users=User:ANONYMOUS;User:user;User:CN=test
 		r.checks(false, nil, "needs the rights [Read]", "lacks the right Read on the group")
 		must.Have(admin.CreateACLs(t.Context(), kadm.NewACLs().Allow("User:limited").AllowHosts().Topics("*").
 			ResourcePatternType(kadm.ACLPatternLiteral).Operations(kadm.OpDescribe)))
-		r.checks(false, nil, "lacks the rights [Read]", "kafka-topics.sh --create --topic "+s.out+":")
+		r.checks(false, nil, "lacks the rights [Read]", " --create --topic "+s.out+":")
 		must.Have(admin.CreateACLs(t.Context(), kadm.NewACLs().Allow("User:limited").AllowHosts().Topics("*").Groups("*").
 			ResourcePatternType(kadm.ACLPatternLiteral).Operations(kadm.OpRead, kadm.OpWrite)))
 		r.start()
 		for _, topic := range []string{s.out, s.out + ".dead", s.stateTopic()} {
-			r.logs("kafka-topics.sh --create --topic " + topic + " ")
+			r.logs(" --create --topic " + topic + " ")
 			s.create(topic, 1, nil)
 		}
 		r.stop()

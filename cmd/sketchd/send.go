@@ -73,7 +73,7 @@ func newSender(ctx context.Context, c *config.Config, log *slog.Logger, topic st
 	ctx, cancel := withPatience(ctx)
 	defer cancel()
 	warn := func(err error) { log.Warn("waiting for the broker", "brokers", c.Brokers, "error", err) }
-	err = broker.Retry(ctx, warn, func() error { return client.Create(ctx, topic, -1, nil) })
+	err = client.Retry(ctx, warn, func() error { return client.Create(ctx, topic, -1, nil) })
 	return &sender{producer: broker.Producer{Client: client, Topic: topic, Warn: warn}, labelField: c.Classifier.LabelField, log: log}, err
 }
 

@@ -38,6 +38,7 @@ type Offsets map[Partition]int64
 // Client is a set of connections to one cluster. It is safe for concurrent use.
 type Client struct {
 	addresses []string
+	prefix    string // of the keys of its settings
 	kafka     *kafka.Client
 	transport *kafka.Transport
 	dialer    *kafka.Dialer // consumer groups do not use the transport
@@ -57,6 +58,7 @@ func New(addresses []string, settings config.Kafka) (*Client, error) {
 	transport := &kafka.Transport{ClientID: clientID, TLS: tlsConfig, SASL: mechanism, DialTimeout: dialTimeout, MetadataTTL: 3 * time.Second}
 	return &Client{
 		addresses: addresses,
+		prefix:    settings.Prefix,
 		kafka:     &kafka.Client{Addr: kafka.TCP(addresses...), Transport: transport, Timeout: requestTimeout},
 		transport: transport,
 		dialer:    &kafka.Dialer{ClientID: clientID, TLS: tlsConfig, SASLMechanism: mechanism, Timeout: dialTimeout},
@@ -75,7 +77,7 @@ func newTLSConfig(settings config.Kafka) (*tls.Config, error) {
 	if settings.CertFile+settings.KeyFile != "" {
 		pair, err := tls.LoadX509KeyPair(settings.CertFile, settings.KeyFile)
 		if err != nil {
-			return nil, fmt.Errorf("kafka.tls.cert_file and kafka.tls.key_file: %w", err)
+			return nil, fmt.Errorf("%skafka.tls.cert_file and %[1]skafka.tls.key_file: %w", settings.Prefix, err)
 		}
 		tlsConfig.Certificates = []tls.Certificate{pair}
 	}
@@ -88,7 +90,7 @@ func newMechanism(settings config.Kafka) (mechanism sasl.Mechanism, err error) {
 		return nil, err
 	}
 	if wanted := settings.SASLMechanism != "none"; wanted != (settings.SASLUser != "") || wanted != (password != "") {
-		return nil, errors.New("SASL needs all of kafka.sasl.mechanism, kafka.sasl.username and a password")
+		return nil, fmt.Errorf("SASL needs all of %skafka.sasl.mechanism, %[1]skafka.sasl.username and a password", settings.Prefix)
 	}
 	switch settings.SASLMechanism {
 	case "plain":
@@ -105,28 +107,28 @@ func newMechanism(settings config.Kafka) (mechanism sasl.Mechanism, err error) {
 }
 
 // explain adds the likely cause to a failure to connect.
-func explain(err error) error {
+func (c *Client) explain(err error) error {
 	var certificate *tls.CertificateVerificationError
 	var header tls.RecordHeaderError
 	switch {
 	case errors.Is(err, kafka.SASLAuthenticationFailed):
-		return Permanent{fmt.Errorf("the broker refused the credentials: check kafka.sasl.username and the password: %w", err)}
+		return Permanent{fmt.Errorf("the broker refused the credentials: check %skafka.sasl.username and the password: %w", c.prefix, err)}
 	case errors.Is(err, kafka.UnsupportedSASLMechanism) || errors.Is(err, kafka.IllegalSASLState):
-		return Permanent{fmt.Errorf("the listener does not offer this kafka.sasl.mechanism: %w", err)}
+		return Permanent{fmt.Errorf("the listener does not offer this %skafka.sasl.mechanism: %w", c.prefix, err)}
 	case errors.As(err, &certificate):
-		return Permanent{fmt.Errorf("the broker's certificate is not trusted: check kafka.tls.ca_file and the host name: %w", err)}
+		return Permanent{fmt.Errorf("the broker's certificate is not trusted: check %skafka.tls.ca_file and the host name: %w", c.prefix, err)}
 	case errors.As(err, &header) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
-		return fmt.Errorf("the broker hung up: check that the kafka.tls and kafka.sasl settings match its listener: %w", err)
+		return fmt.Errorf("the broker hung up: check that the %skafka.tls and %[1]skafka.sasl settings match its listener: %w", c.prefix, err)
 	}
 	return err
 }
 
 // Retry calls try until it succeeds, fails for good or ctx ends. It tells warn of the first failure, and then
 // of one every ten seconds.
-func Retry(ctx context.Context, warn func(error), try func() error) error {
+func (c *Client) Retry(ctx context.Context, warn func(error), try func() error) error {
 	var warned time.Time
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
-		err := explain(try())
+		err := c.explain(try())
 		if err == nil || errors.As(err, new(Permanent)) {
 			return err
 		}

@@ -31,17 +31,17 @@ func (c *Client) Probe(ctx context.Context) (id string, addresses []string, err 
 	var network *net.OpError
 	switch {
 	case errors.As(err, &network) && network.Op == "dial":
-		return "", nil, fmt.Errorf("no broker answers: check --brokers, and that Kafka runs: %w", network)
+		return "", nil, fmt.Errorf("no broker answers: check the setting %sbrokers, and that Kafka runs: %w", c.prefix, network)
 	case network != nil:
-		return "", nil, fmt.Errorf("something listens there, but does not take these kafka.tls and kafka.sasl settings: %w", network)
+		return "", nil, fmt.Errorf("something listens there, but does not take these %skafka.tls and %[1]skafka.sasl settings: %w", c.prefix, network)
 	case err != nil:
-		return "", nil, explain(err)
+		return "", nil, c.explain(err)
 	}
 	for _, b := range metadata.Brokers {
 		address := net.JoinHostPort(b.Host, strconv.Itoa(b.Port))
 		connection, err := c.dialer.DialContext(ctx, "tcp", address)
 		if err != nil {
-			return "", nil, fmt.Errorf("broker %d advertises %s, which cannot be used from here: check its advertised.listeners: %w", b.ID, address, explain(err))
+			return "", nil, fmt.Errorf("broker %d advertises %s, which cannot be used from here: check its advertised.listeners: %w", b.ID, address, c.explain(err))
 		}
 		connection.Close()
 		addresses = append(addresses, address)
@@ -61,7 +61,7 @@ func (c *Client) MayCreate(ctx context.Context, topic string, settings map[strin
 	}
 	for _, t := range response.(*kmsg.CreateTopicsResponse).Topics {
 		if code := kafka.Error(t.ErrorCode); code != 0 && code != kafka.NotController {
-			return withCommand(code, topic, -1, settings)
+			return c.withCommand(code, topic, -1, settings)
 		}
 	}
 	return nil

@@ -37,7 +37,7 @@ func (p *Producer) Produce(ctx context.Context, messages []record.Message) error
 		return nil
 	}
 	if time.Since(p.counted) > time.Minute {
-		if err := Retry(ctx, p.Warn, func() error { return p.countPartitions(ctx) }); err != nil {
+		if err := p.Client.Retry(ctx, p.Warn, func() error { return p.countPartitions(ctx) }); err != nil {
 			return err
 		}
 	}
@@ -99,7 +99,7 @@ func (p *Producer) send(ctx context.Context, partition int, messages []*record.M
 				p.Warn(err)
 			}
 		}
-		err := Retry(ctx, warn, func() error {
+		err := p.Client.Retry(ctx, warn, func() error {
 			failures++
 			return p.Client.produce(ctx, Partition{p.Topic, int32(partition)}, messages[:n], now)
 		})

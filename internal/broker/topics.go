@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -53,7 +54,7 @@ func (c *Client) Describe(ctx context.Context, topics ...string) (*Cluster, erro
 
 // Await is Describe, once all the topics exist.
 func (c *Client) Await(ctx context.Context, topics ...string) (cluster *Cluster, err error) {
-	err = Retry(ctx, func(error) {}, func() error {
+	err = c.Retry(ctx, func(error) {}, func() error {
 		if cluster, err = c.Describe(ctx, topics...); err == nil && len(cluster.Topics) < len(topics) {
 			return fmt.Errorf("not all of the topics %q exist", topics)
 		}
@@ -104,15 +105,15 @@ func (c *Client) Create(ctx context.Context, topic string, partitions int, setti
 	if err == nil {
 		err = response.Errors[topic]
 	}
-	return withCommand(err, topic, partitions, settings)
+	return c.withCommand(err, topic, partitions, settings)
 }
 
 // withCommand adds to a failure to create a topic how an operator can.
-func withCommand(err error, topic string, partitions int, settings map[string]string) error {
+func (c *Client) withCommand(err error, topic string, partitions int, settings map[string]string) error {
 	if err == nil || errors.Is(err, kafka.TopicAlreadyExists) {
 		return nil
 	}
-	command := "kafka-topics.sh --create --topic " + topic
+	command := fmt.Sprintf("kafka-topics.sh --bootstrap-server %s --create --topic %s", strings.Join(c.addresses, ","), topic)
 	if partitions > 0 {
 		command += fmt.Sprintf(" --partitions %d", partitions)
 	}
