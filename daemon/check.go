@@ -182,9 +182,22 @@ func (k *checker) ownTopic(ctx context.Context, client *broker.Client, name stri
 		needs, settings["cleanup.policy"] = append(needs, broker.Read), "compact"
 	}
 	switch _, exists, ok := k.describe(ctx, client, name, needs...); {
+	case ok && exists && compacted:
+		k.compaction(ctx, client, name)
 	case ok && exists:
 		k.note(Fine, "topic "+name, "can be written")
 	case ok && !k.failed("topic "+name, client.MayCreate(ctx, name, settings)):
 		k.note(Fine, "topic "+name, "will be created")
+	}
+}
+
+func (k *checker) compaction(ctx context.Context, client *broker.Client, name string) {
+	switch policy := client.CleanupPolicy(ctx, name); policy {
+	case "compact":
+		k.note(Fine, "topic "+name, "can be written, and is compacted")
+	case "":
+		k.note(Fine, "topic "+name, "can be written; to see whether it is compacted takes the right DescribeConfigs")
+	default:
+		k.note(Doubtful, "topic "+name, "its cleanup.policy is %s, so retention will delete what is still needed: set it to compact with kafka-configs.sh", policy)
 	}
 }

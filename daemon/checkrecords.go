@@ -48,7 +48,9 @@ func (k *checker) records(ctx context.Context, client *broker.Client, topics map
 	default:
 		k.note(Fine, "labels", "%d of the first %d records have one; classes: %d", labeled, len(records), len(classes))
 	}
-	k.fields(usable)
+	if k.fields(usable); k.config.Classifier.Spec != nil {
+		k.fit(usable)
+	}
 }
 
 func (k *checker) fields(sample []*record.Record) {
@@ -67,6 +69,22 @@ func (k *checker) fields(sample []*record.Record) {
 		fields = append(fields, fmt.Sprintf("%s (left out: %s)", f.Name, f.Reason))
 	}
 	k.note(Fine, "fields", "%s", strings.Join(fields, ", "))
+}
+
+// fit tries the records under the spec that the settings give.
+func (k *checker) fit(sample []*record.Record) {
+	const subject = "spec"
+	classifier, err := cascade.New(k.config.Classifier)
+	if k.failed(subject, err) {
+		return
+	}
+	sample = slices.DeleteFunc(slices.Clone(sample), (*record.Record).IsVerdict)
+	if misfits := classifier.Check(sample); len(misfits) > 0 {
+		outcome := map[bool]string{false: Doubtful, true: Failed}[len(misfits) == len(sample)]
+		k.note(outcome, subject, "%d of %d records do not fit it, such as %s: %v", len(misfits), len(sample), misfits[0].Source, misfits[0].Err)
+	} else {
+		k.note(Fine, subject, "%d records fit it", len(sample))
+	}
 }
 
 // sample shares about as many records as warm-up takes among the partitions.

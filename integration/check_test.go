@@ -37,7 +37,17 @@ func TestCheckSaysWhatToFixAndChangesNothing(t *testing.T) {
 		t.Error("check has created something")
 	}
 	r.start().settled(200)
-	r.checks(true, nil, "in use by a running daemon", "can be written")
+	r.checks(true, nil, "in use by a running daemon", "can be written, and is compacted")
 	r.stop()
 	r.checks(false, flags("--set features.seed=5"), "it was learned with features.seed")
+}
+
+func TestCheckTriesTheSpecAndTheStateTopic(t *testing.T) {
+	s := newStream(t, shared, 1)
+	r, spec := s.replica(), []string{"--spec", pointSpec(t)}
+	s.create(s.stateTopic(), 1, map[string]string{"cleanup.policy": "delete"})
+	s.send(`{"other":1,"label":"a"}`)
+	r.checks(false, spec, "1 of 1 records do not fit it", "its cleanup.policy is delete")
+	s.send(append(labeledPoints(1, 20), `{"id":1,"label":"a"}`)...)
+	r.checks(true, spec, "1 of 21 records do not fit it")
 }

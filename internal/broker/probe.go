@@ -67,6 +67,26 @@ func (c *Client) MayCreate(ctx context.Context, topic string, settings map[strin
 	return nil
 }
 
+// CleanupPolicy returns a topic's cleanup.policy, or nothing if the broker does not tell this user.
+func (c *Client) CleanupPolicy(ctx context.Context, topic string) string {
+	const name = "cleanup.policy"
+	response, err := c.request(ctx, -1, &kmsg.DescribeConfigsRequest{
+		Version:   1,
+		Resources: []kmsg.DescribeConfigsRequestResource{{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic, ConfigNames: []string{name}}},
+	})
+	if err != nil {
+		return ""
+	}
+	for _, resource := range response.(*kmsg.DescribeConfigsResponse).Resources {
+		for _, setting := range resource.Configs {
+			if setting.Name == name && setting.Value != nil {
+				return *setting.Value
+			}
+		}
+	}
+	return ""
+}
+
 // MayJoin reports whether the user lacks the right to a consumer group.
 func (c *Client) MayJoin(ctx context.Context, group string) error {
 	found, err := c.kafka.FindCoordinator(ctx, &kafka.FindCoordinatorRequest{Key: group, KeyType: kafka.CoordinatorKeyTypeConsumer})
