@@ -33,8 +33,6 @@ type Rejection struct {
 	record.Message
 	ID  []byte
 	Err error
-	// Late says that the record had been kept for warm-up.
-	Late bool
 }
 
 func reject(r *record.Record, err error) Rejection {
@@ -128,7 +126,7 @@ func (c *Classifier) InferSpec() (spec *features.Spec, rejected []Rejection, err
 	}
 	for _, r := range c.warmUp.records {
 		if r.Label != "" {
-			rejected = append(rejected, Rejection{r.Message, r.ID, err, true})
+			rejected = append(rejected, reject(r, err))
 		}
 	}
 	c.warmUp, c.learner, c.saved.warmUp = newWarmUp(), nil, 0
@@ -143,11 +141,7 @@ func (c *Classifier) AdoptSpec(spec *features.Spec) ([]Rejection, error) {
 	}
 	records := c.warmUp.records
 	c.warmUp, c.learner = nil, l
-	rejected := l.learn(records)
-	for i := range rejected {
-		rejected[i].Late = true
-	}
-	return rejected, nil
+	return l.learn(records), nil
 }
 
 // Check returns those of the records that Learn would reject, and learns nothing.

@@ -23,13 +23,18 @@ type activity struct {
 
 // rate counts records by the second.
 type rate struct {
-	Name    string
-	History []int64
+	history []int64
 	count   int64
 }
 
+// shownRate is a copy of a rate for the page.
+type shownRate struct {
+	Name    string
+	History []int64
+}
+
 // Now is the mean of the last few seconds.
-func (r rate) Now() (mean int64) {
+func (r shownRate) Now() (mean int64) {
 	last := r.History[max(len(r.History)-3, 0):]
 	for _, count := range last {
 		mean += count
@@ -45,7 +50,7 @@ func (a *activity) tick() {
 	}
 	a.lastSecond = time.Now()
 	for _, r := range []*rate{&a.learned, &a.answered, &a.deadLetters} {
-		r.History, r.count = append(r.History[max(len(r.History)-remembered+1, 0):], int64(float64(r.count)/elapsed.Seconds()+0.5)), 0
+		r.history, r.count = append(r.history[max(len(r.history)-remembered+1, 0):], int64(float64(r.count)/elapsed.Seconds()+0.5)), 0
 	}
 }
 
@@ -74,7 +79,7 @@ type overview struct {
 	*Status
 	Inputs    []string
 	Output    string
-	Rates     []rate
+	Rates     []shownRate
 	Uncertain []cascade.Explanation
 	// Scores is the live figures or, while those are few, those of references that were left out one at a time.
 	Scores  *evaluate.Result
@@ -85,10 +90,10 @@ func (d *Daemon) overview() *overview {
 	d.mutex.Lock()
 	a := &d.activity
 	o := &overview{Status: d.status(), Inputs: d.config.AllInputs(), Output: d.config.Output}
-	o.Rates = []rate{
-		{Name: "answers", History: slices.Clone(a.answered.History)},
-		{Name: "labels", History: slices.Clone(a.learned.History)},
-		{Name: "dead letters", History: slices.Clone(a.deadLetters.History)},
+	o.Rates = []shownRate{
+		{Name: "answers", History: slices.Clone(a.answered.history)},
+		{Name: "labels", History: slices.Clone(a.learned.history)},
+		{Name: "dead letters", History: slices.Clone(a.deadLetters.history)},
 	}
 	model, uncertain := d.classifier.Current(), a.uncertain
 	d.mutex.Unlock()

@@ -57,27 +57,30 @@ func (d *Daemon) model() *cascade.Model {
 
 func (d *Daemon) servePredict(w http.ResponseWriter, m record.Message) {
 	if r := record.Parse(m, d.config.Classifier.LabelField); r.Err == nil || !bytes.HasPrefix(bytes.TrimLeft(m.Value, "\ufeff \t\r\n"), []byte("[")) {
-		p := d.model().Predict(nil, []*record.Record{r})
-		d.metrics.countAnswers(p)
-		code := map[cascade.Status]int{cascade.Rejected: http.StatusUnprocessableEntity, cascade.NotReady: http.StatusServiceUnavailable}[p[0].Status]
-		writeEncoded(w, max(code, http.StatusOK), p[0].AppendJSON(nil, r))
+		predictions, encoded := d.predict(r)
+		code := map[cascade.Status]int{cascade.Rejected: http.StatusUnprocessableEntity, cascade.NotReady: http.StatusServiceUnavailable}[predictions[0].Status]
+		writeEncoded(w, max(code, http.StatusOK), encoded)
 		return
 	}
-	messages, err := splitArray(bytes.TrimPrefix(m.Value, []byte("\ufeff")))
-	if errors.Is(err, errTooManyRecords) {
+	switch messages, err := splitArray(bytes.TrimPrefix(m.Value, []byte("\ufeff"))); {
+	case errors.Is(err, errTooManyRecords):
 		http.Error(w, err.Error(), http.StatusRequestEntityTooLarge)
-		return
-	} else if err != nil {
+	case err != nil:
 		http.Error(w, "the body is not a JSON array: "+err.Error(), http.StatusBadRequest)
-		return
+	default:
+		_, encoded := d.predict(new(record.Batch).Parse(messages, d.config.Classifier.LabelField)...)
+		writeEncoded(w, http.StatusOK, fmt.Appendf(nil, "[%s]", encoded))
 	}
-	records := new(record.Batch).Parse(messages, d.config.Classifier.LabelField)
-	predictions, answers := d.model().Predict(nil, records), make([][]byte, len(records))
+}
+
+// predict answers and counts the records, and encodes the predictions with commas between them.
+func (d *Daemon) predict(records ...*record.Record) (predictions []cascade.Prediction, encoded []byte) {
+	predictions = d.model().Predict(nil, records)
 	d.metrics.countAnswers(predictions)
 	for i, r := range records {
-		answers[i] = predictions[i].AppendJSON(nil, r)
+		encoded = append(predictions[i].AppendJSON(encoded, r), ',')
 	}
-	writeEncoded(w, http.StatusOK, fmt.Appendf(nil, "[%s]", bytes.Join(answers, []byte(","))))
+	return predictions, bytes.TrimSuffix(encoded, []byte(","))
 }
 
 var errTooManyRecords = fmt.Errorf("a request may have at most %d records", maxRequestRecords)

@@ -15,10 +15,13 @@ type Set struct {
 	Parts []*Part // by name
 }
 
+// sameSite reports whether the name or the id is shared, so that a set can hold only one of the two.
+func (h *Header) sameSite(other *Header) bool { return h.Name == other.Name || h.ID == other.ID }
+
 // Find returns the part with the name or the id of h, or nil.
 func (s *Set) Find(h *Header) *Part {
 	for _, p := range s.Parts {
-		if p.Name == h.Name || p.ID == h.ID {
+		if p.sameSite(h) {
 			return p
 		}
 	}
@@ -27,13 +30,13 @@ func (s *Set) Find(h *Header) *Part {
 
 func (s *Set) add(p *Part) error {
 	for _, old := range s.Parts {
-		if old.Name == p.Name || old.ID == p.ID {
+		if old.sameSite(&p.Header) {
 			if newer, err := p.Supersedes(&old.Header); !newer {
 				return err
 			}
 		}
 	}
-	s.Parts = append(slices.DeleteFunc(s.Parts, func(old *Part) bool { return old.Name == p.Name || old.ID == p.ID }), p)
+	s.Parts = append(slices.DeleteFunc(s.Parts, func(old *Part) bool { return old.sameSite(&p.Header) }), p)
 	slices.SortFunc(s.Parts, func(a, b *Part) int { return cmp.Compare(a.Name, b.Name) })
 	return nil
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -73,4 +74,39 @@ func (f *fileReader) requireLabels(classifier *cascade.Classifier) error {
 		return fmt.Errorf("nothing was learned: %d records were rejected", f.problems)
 	}
 	return fmt.Errorf("nothing was learned: %s", f.candidates.Advice(f.labelField))
+}
+
+func (f *fileReader) learnUnlabeled(ctx context.Context, classifier *cascade.Classifier, paths []string) error {
+	return f.records(ctx, "reading unlabeled records", paths, func(records []*record.Record) error {
+		for _, r := range records {
+			r.Label = ""
+		}
+		f.learn(classifier, records)
+		return nil
+	})
+}
+
+// newClassifier returns one that starts from the sketch files, if there are any.
+func newClassifier(options cascade.Options, paths []string) (*cascade.Classifier, error) {
+	if len(paths) == 0 {
+		return cascade.New(options)
+	}
+	set, err := openSketches(paths, nil)
+	if err != nil {
+		return nil, err
+	}
+	options.Spec = cmp.Or(options.Spec, set.Spec)
+	if err := options.Spec.CheckSame(set.Spec); err != nil {
+		return nil, fmt.Errorf("%s: %w", paths[0], err)
+	}
+	total, err := set.Sum()
+	if err != nil {
+		return nil, err
+	}
+	classifier, err := cascade.New(options)
+	if err != nil {
+		return nil, err
+	}
+	classifier.UseCalibrations(set.Calibrations())
+	return classifier, classifier.Merge(nil, total)
 }

@@ -1,12 +1,10 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
-	"github.com/sketchd/sketchd/cascade"
 	"github.com/sketchd/sketchd/site"
 )
 
@@ -48,29 +46,4 @@ func openSketches(paths, without []string) (*site.Set, error) {
 		}
 	}
 	return all, nil
-}
-
-// newClassifier returns one that starts from the sketch files, if there are any.
-func newClassifier(options cascade.Options, paths []string) (*cascade.Classifier, error) {
-	if len(paths) == 0 {
-		return cascade.New(options)
-	}
-	set, err := openSketches(paths, nil)
-	if err != nil {
-		return nil, err
-	}
-	options.Spec = cmp.Or(options.Spec, set.Spec)
-	if err := options.Spec.CheckSame(set.Spec); err != nil {
-		return nil, fmt.Errorf("%s: %w", paths[0], err)
-	}
-	total, err := set.Sum()
-	if err != nil {
-		return nil, err
-	}
-	classifier, err := cascade.New(options)
-	if err != nil {
-		return nil, err
-	}
-	classifier.UseCalibrations(set.Calibrations())
-	return classifier, classifier.Merge(nil, total)
 }

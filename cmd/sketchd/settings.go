@@ -78,3 +78,9 @@ func printJSON(cmd *cobra.Command, v any) error {
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(v)
 }
+
+func outFlag(cmd *cobra.Command) *string {
+	out := cmd.Flags().StringP("out", "o", "", "`file` to write")
+	cobra.CheckErr(cmd.MarkFlagRequired("out"))
+	return out
+}

@@ -47,9 +47,3 @@ func newSpec() *cobra.Command {
 	}
 	return cmd
 }
-
-func outFlag(cmd *cobra.Command) *string {
-	out := cmd.Flags().StringP("out", "o", "", "`file` to write")
-	cobra.CheckErr(cmd.MarkFlagRequired("out"))
-	return out
-}

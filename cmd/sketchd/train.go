@@ -10,7 +10,6 @@ import (
 
 	"github.com/sketchd/sketchd/cascade"
 	"github.com/sketchd/sketchd/internal/atomicfile"
-	"github.com/sketchd/sketchd/record"
 )
 
 func newTrain() *cobra.Command {
@@ -56,16 +55,6 @@ func newTrain() *cobra.Command {
 		return err
 	}
 	return cmd
-}
-
-func (f *fileReader) learnUnlabeled(ctx context.Context, classifier *cascade.Classifier, paths []string) error {
-	return f.records(ctx, "reading unlabeled records", paths, func(records []*record.Record) error {
-		for _, r := range records {
-			r.Label = ""
-		}
-		f.learn(classifier, records)
-		return nil
-	})
 }
 
 type trainingResult struct {

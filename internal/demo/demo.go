@@ -14,6 +14,7 @@ import (
 	"github.com/sketchd/sketchd/cascade"
 	"github.com/sketchd/sketchd/config"
 	"github.com/sketchd/sketchd/internal/broker"
+	"github.com/sketchd/sketchd/internal/evaluate"
 	"github.com/sketchd/sketchd/record"
 	"github.com/sketchd/sketchd/record/datafile"
 )
@@ -97,6 +98,7 @@ func (p *Player) Teach(ctx context.Context, labels int) error {
 // Answer is a prediction from the output topic, and the truth.
 type Answer struct {
 	Truth      string
+	Status     cascade.Status
 	Label      string
 	Confidence float64
 	Stage      cascade.Stage
@@ -136,21 +138,17 @@ func (p *Player) Ask(ctx context.Context, count int) ([]Answer, error) {
 // Result scores some answers.
 type Result struct {
 	Labels    int     `json:"labels"`
-	Records   int     `json:"records"`
+	Records   int64   `json:"records"`
 	Accuracy  float64 `json:"accuracy"`
 	Escalated float64 `json:"escalated"`
 }
 
 // Score returns the result of the answers.
 func (p *Player) Score(answers []Answer) Result {
-	var right, escalated float64
+	var score evaluate.Score
 	for _, a := range answers {
-		if a.Label == a.Truth {
-			right++
-		}
-		if a.Stage == cascade.StageNPCLV {
-			escalated++
-		}
+		score.Add(a.Truth, &cascade.Prediction{Status: a.Status, Label: a.Label, Stage: a.Stage})
 	}
-	return Result{p.labels, len(answers), right / float64(len(answers)), escalated / float64(len(answers))}
+	r := score.Result()
+	return Result{p.labels, r.Records, r.Accuracy, r.Escalated}
 }
