@@ -88,12 +88,12 @@ func (l *loop) owns(m *record.Message) bool {
 func (l *loop) parse(fetched []broker.Fetched, out *parcel) []*record.Record {
 	l.messages, l.times = l.messages[:0], l.times[:0]
 	for i := range fetched {
-		f := &fetched[i]
-		if f.Err == nil && !f.IsSkipped() {
+		switch f := &fetched[i]; {
+		case f.Err == nil && !f.IsSkipped():
 			l.messages, l.times = append(l.messages, f.Message), append(l.times, f.Time)
-		} else if f.Err != nil && l.owns(&f.Message) {
+		case f.Err != nil && l.owns(&f.Message):
 			out.addDeadLetter(&f.Message, f.Err)
-		} else if l.owns(&f.Message) {
+		case l.owns(&f.Message):
 			l.metrics.skipped.Inc()
 		}
 	}
