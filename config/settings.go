@@ -39,7 +39,7 @@ func (c *Config) Settings() []Setting {
 		{"group", "consumer group; sketchd-OUTPUT if empty", text(&c.Group)},
 		{"data_dir", "directory for the model and the offsets", path(&c.DataDir)},
 		{"listen", "HOST:PORT for the status page, the HTTP API, health and metrics; none if empty", text(&c.Listen)},
-		{"http.token", "token for all but health and metrics; off loopback they need one", secret(&c.HTTP.Token)},
+		{"http.token", "token for the status page and /v1/; required for them when listen is not on loopback", secret(&c.HTTP.Token)},
 		{"http.token_file", "file that holds that token", path(&c.HTTP.TokenFile)},
 		{"http.tls.cert_file", "PEM certificate, to serve HTTPS", path(&c.HTTP.CertFile)},
 		{"http.tls.key_file", "PEM key of that certificate", path(&c.HTTP.KeyFile)},
@@ -68,7 +68,7 @@ func (c *Config) Settings() []Setting {
 		{"latent.file", "model from sketchd train, which brings its spec", path(&c.LatentFile)},
 		{"latent.layers", "latent layers of a new model", integer(&model.Latent.Layers, 1, latent.MaxLayers)},
 		{"latent.steps", "most training steps in eval and train", integer(&c.LatentSteps, 1, 1<<30)},
-		{"latent.cpu_percent", "share of one core that the daemon trains with", integer(&c.LatentCPUPercent, 1, 200)},
+		{"latent.cpu_percent", "CPU that the daemon trains with, as a percentage of one core from 1 to 200", integer(&c.LatentCPUPercent, 1, 200)},
 		{"checkpoint.interval", "time between checkpoints", duration(&c.CheckpointInterval)},
 		{"snapshot.interval", "longest time between snapshots on the state topic", duration(&c.SnapshotInterval)},
 		{"site.name", "this site's name in sketches", text(&c.Site.Name)},
@@ -88,10 +88,11 @@ func (c *Config) Settings() []Setting {
 		{"log.level", "least level to log", choice(&c.LogLevel, "debug", "info", "warn", "error")},
 		{"log.format", "form of the log lines", choice(&c.LogFormat, "text", "json")},
 	}
-	return slices.Concat(settings, c.Kafka.settings("kafka."), c.Site.Kafka.settings("site.kafka."))
+	return slices.Concat(settings, c.Kafka.settings(), c.Site.Kafka.settings())
 }
 
-func (kafka *Kafka) settings(prefix string) []Setting {
+func (kafka *Kafka) settings() []Setting {
+	prefix := kafka.Prefix + "kafka."
 	return []Setting{
 		{prefix + "tls.enabled", "use TLS; naming any TLS file does so too", boolean(&kafka.TLS)},
 		{prefix + "tls.ca_file", "PEM certificates to trust, in place of the system's", path(&kafka.CAFile)},

@@ -3,6 +3,8 @@ package daemon
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/sketchd/sketchd/cascade"
@@ -12,9 +14,9 @@ import (
 )
 
 // records reads the first records of the inputs, and says what the daemon would make of them.
-func (k *checker) records(ctx context.Context, client *broker.Client, topics map[string]broker.Topic, names []string) {
+func (k *checker) records(ctx context.Context, client *broker.Client, topics map[string]broker.Topic) {
 	const subject = "records"
-	records, err := k.sample(ctx, client, topics, names)
+	records, err := k.sample(ctx, client, topics)
 	if k.failed(subject, err) {
 		return
 	}
@@ -46,7 +48,9 @@ func (k *checker) records(ctx context.Context, client *broker.Client, topics map
 	default:
 		k.note(Fine, "labels", "%d of the first %d records have one; classes: %d", labeled, len(records), len(classes))
 	}
-	k.fields(usable)
+	if k.fields(usable); k.config.Classifier.Spec != nil {
+		k.fit(usable)
+	}
 }
 
 func (k *checker) fields(sample []*record.Record) {
@@ -67,26 +71,41 @@ func (k *checker) fields(sample []*record.Record) {
 	k.note(Fine, "fields", "%s", strings.Join(fields, ", "))
 }
 
+// fit tries the records under the spec that the settings give.
+func (k *checker) fit(sample []*record.Record) {
+	const subject = "spec"
+	classifier, err := cascade.New(k.config.Classifier)
+	if k.failed(subject, err) {
+		return
+	}
+	sample = slices.DeleteFunc(slices.Clone(sample), (*record.Record).IsVerdict)
+	if misfits := classifier.Check(sample); len(misfits) > 0 {
+		outcome := map[bool]string{false: Doubtful, true: Failed}[len(misfits) == len(sample)]
+		k.note(outcome, subject, "%d of %d records do not fit it, such as %s: %v", len(misfits), len(sample), misfits[0].Source, misfits[0].Err)
+	} else {
+		k.note(Fine, subject, "%d records fit it", len(sample))
+	}
+}
+
 // sample shares about as many records as warm-up takes among the partitions.
-func (k *checker) sample(ctx context.Context, client *broker.Client, topics map[string]broker.Topic, names []string) (records []*record.Record, err error) {
-	const mostBytes = 64 << 20
+func (k *checker) sample(ctx context.Context, client *broker.Client, topics map[string]broker.Topic) (records []*record.Record, err error) {
 	registry, err := newRegistry(k.config.Registry)
 	bytes := 0
-	for _, name := range names {
+	for _, name := range slices.Sorted(maps.Keys(topics)) {
 		for id := range topics[name].Leaders {
-			if err != nil || bytes > mostBytes {
+			if err != nil || bytes > cascade.WarmUpBytes {
 				return records, err
 			}
-			wanted := len(records) + 1 + cascade.WarmUpRecords/len(names)/len(topics[name].Leaders)
+			wanted := len(records) + 1 + cascade.WarmUpRecords/len(topics)/len(topics[name].Leaders)
 			var decodeErr error
 			_, err = client.ReadToEnd(ctx, broker.Partition{Topic: name, ID: int32(id)}, 0, func(f *broker.Fetched) bool {
 				if registry != nil {
 					decodeErr = registry.Decode(ctx, &f.Message)
 				}
-				if _, ours := f.Header(record.HeaderOrigin); f.Value != nil && !ours {
-					records, bytes = append(records, record.Parse(f.Clone(), k.config.Classifier.LabelField)), bytes+len(f.Value)
+				if r := record.Parse(f.Clone(), k.config.Classifier.LabelField); !r.IsSkipped() && !r.IsDeletion() {
+					records, bytes = append(records, r), bytes+len(f.Value)
 				}
-				return decodeErr == nil && len(records) < wanted && bytes <= mostBytes
+				return decodeErr == nil && len(records) < wanted && bytes <= cascade.WarmUpBytes
 			})
 			if decodeErr != nil {
 				return nil, decodeErr

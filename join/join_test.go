@@ -47,7 +47,7 @@ func (r *replica) feed(messages ...timed) *replica {
 			rejected = r.Learn([]*record.Record{next})
 		}
 		if e := r.Add(next, m.time); e != nil && next.Label == "" {
-			e.Answer.Label = "guess"
+			e.Answer = Answer{Status: cascade.OK, Label: "guess"}
 		}
 		r.RefuseAll(rejected)
 		r.Apply(r.Classifier, "label", func(label string, a Answer) { r.scored = append(r.scored, a.Label+" "+label) })
@@ -88,6 +88,13 @@ func TestAnyOrderOfArrivalGivesTheSketchOfTheFinalLabels(t *testing.T) {
 	r := newReplica(1 << 20).feed(messages...).feed(timed{`{"id":9,"x":1}`, 9000})
 	if want := (Counts{Joined: 4, Corrected: 2, Retracted: 1, Unmatched: 2, Expired: 1}); r.Counts != want || len(r.scored) != 4 || r.scored[0] != "guess a" || r.Waiting() != 1 {
 		t.Errorf("counts %+v, want %+v; scored %q; %d waiting", r.Counts, want, r.scored, r.Waiting())
+	}
+}
+
+func TestAQueryThatRecursOutsideTheWindowGetsItsLabel(t *testing.T) {
+	r := newReplica(1<<20).feed(timed{`{"id":1,"x":1}`, 0}, timed{`{"id":1,"x":1}`, 1500}, timed{`{"id":1,"label":"a"}`, 1600})
+	if r.Joined != 1 {
+		t.Errorf("counts %+v", r.Counts)
 	}
 }
 

@@ -3,7 +3,6 @@ package record
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -126,8 +125,8 @@ func TestEnvelopes(t *testing.T) {
 			t.Errorf("%.60s gives %s %s, %v; want %s", value, r.Label, show(r), r.Err, want)
 		}
 	}
-	if err := parse(`{"before":{"a":1},"after":null,"op":"d","ts_ms":5}`).Err; !errors.Is(err, ErrDeletion) {
-		t.Errorf("a deletion gives %v", err)
+	if r := parse(`{"before":{"a":1},"after":null,"op":"d","ts_ms":5}`, Header{HeaderLabel, []byte("x")}); !r.IsDeletion() {
+		t.Errorf("a deletion gives %v", r.Err)
 	}
 }
 
@@ -135,6 +134,7 @@ func TestVerdicts(t *testing.T) {
 	for value, want := range map[string]bool{
 		`{"id":1,"label":"a"}`: true, `{"id":"x","retract":true}`: true, `{"id":1,"label":"a","x":null}`: false,
 		`{"id":1,"label":null}`: false, `{"id":null,"label":"a"}`: false, `{"id":1,"retract":false}`: false, `{"id":1,"label":"a","retract":true}`: false,
+		`{"id":1,"label":"a","retract":false}`: true, `{"id":1,"label":"a","retract":null}`: true, `{"id":1,"label":"a","retract":"no"}`: false,
 	} {
 		if parse(value).IsVerdict() != want {
 			t.Errorf("%s: want %v", value, want)

@@ -31,17 +31,17 @@ func (c *Client) Probe(ctx context.Context) (id string, addresses []string, err 
 	var network *net.OpError
 	switch {
 	case errors.As(err, &network) && network.Op == "dial":
-		return "", nil, fmt.Errorf("no broker answers: check --brokers, and that Kafka runs: %w", network)
+		return "", nil, fmt.Errorf("no broker answers: check the setting %sbrokers, and that Kafka runs: %w", c.prefix, network)
 	case network != nil:
-		return "", nil, fmt.Errorf("something listens there, but does not take these kafka.tls and kafka.sasl settings: %w", network)
+		return "", nil, fmt.Errorf("something listens there, but does not take these %skafka.tls and %[1]skafka.sasl settings: %w", c.prefix, network)
 	case err != nil:
-		return "", nil, explain(err)
+		return "", nil, c.explain(err)
 	}
 	for _, b := range metadata.Brokers {
 		address := net.JoinHostPort(b.Host, strconv.Itoa(b.Port))
 		connection, err := c.dialer.DialContext(ctx, "tcp", address)
 		if err != nil {
-			return "", nil, fmt.Errorf("broker %d advertises %s, which cannot be used from here: check its advertised.listeners: %w", b.ID, address, explain(err))
+			return "", nil, fmt.Errorf("broker %d advertises %s, which cannot be used from here: check its advertised.listeners: %w", b.ID, address, c.explain(err))
 		}
 		connection.Close()
 		addresses = append(addresses, address)
@@ -61,10 +61,30 @@ func (c *Client) MayCreate(ctx context.Context, topic string, settings map[strin
 	}
 	for _, t := range response.(*kmsg.CreateTopicsResponse).Topics {
 		if code := kafka.Error(t.ErrorCode); code != 0 && code != kafka.NotController {
-			return withCommand(code, topic, -1, settings)
+			return c.withCommand(code, topic, -1, settings)
 		}
 	}
 	return nil
+}
+
+// CleanupPolicy returns a topic's cleanup.policy, or nothing if the broker does not tell this user.
+func (c *Client) CleanupPolicy(ctx context.Context, topic string) string {
+	const name = "cleanup.policy"
+	response, err := c.request(ctx, -1, &kmsg.DescribeConfigsRequest{
+		Version:   1,
+		Resources: []kmsg.DescribeConfigsRequestResource{{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic, ConfigNames: []string{name}}},
+	})
+	if err != nil {
+		return ""
+	}
+	for _, resource := range response.(*kmsg.DescribeConfigsResponse).Resources {
+		for _, setting := range resource.Configs {
+			if setting.Name == name && setting.Value != nil {
+				return *setting.Value
+			}
+		}
+	}
+	return ""
 }
 
 // MayJoin reports whether the user lacks the right to a consumer group.
