@@ -39,7 +39,7 @@ func (w *worker) gather(m *Model) {
 			nearest = min(nearest, match.NearestKey)
 			w.places, w.evidence = append(w.places, place), append(w.evidence, evidenceOf(r.logit-m.shift(r.class), m.head.Prior(r.class), match, m.metric.K))
 			w.nearest = append(w.nearest, match.Neighbours[:min(m.metric.K, len(match.Neighbours))])
-		} else if match.NearestKey > 0 {
+		} else if match.Far {
 			w.far = append(w.far, place)
 		}
 	}

@@ -2,6 +2,7 @@ package npclv
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"sort"
 	"sync"
@@ -91,8 +92,9 @@ type Neighbour struct {
 
 // Match is how near a query lies to one class.
 type Match struct {
-	// Neighbours is the shortlist, nearest first. It is empty if the class has no references.
+	// Neighbours is the shortlist, nearest first. It is empty if the class has no references, or only far ones.
 	Neighbours []Neighbour
+	Far        bool
 	// Given is C(x | shortlist) / C(x).
 	Given float64
 	// NearestKey and MeanKey are squared distances of the shortlist's keys.
@@ -123,10 +125,10 @@ func (q *Query) Start(metric *Metric, index *Index, in *features.Input, key []in
 	q.metric, q.index, q.code, q.exclude, q.neighbours = metric, index, metric.compressor.Code(in), exclude, q.neighbours[:0]
 	q.key.Reset(1, len(key))
 	copy(q.key.Data, key)
-	metric.warp.apply(q.key, &q.sums)
+	metric.warp.apply(&q.key, &q.sums)
 }
 
-// Match shortlists a class's references by their keys, and compresses the input with each. It gives only NearestKey
+// Match shortlists a class's references by their keys, and compresses the input with each. It only says Far
 // if no key lies within a squared distance.
 func (q *Query) Match(label string, within float64) (m Match) {
 	c := q.index.classes[label]
@@ -141,7 +143,9 @@ func (q *Query) Match(label string, within float64) (m Match) {
 		}
 	}
 	keys := c.keysUnder(q.metric)
-	q.near = q.searcher.Nearest(q.near[:0], keys, q.key.Row(0), wanted)
+	if q.near = q.searcher.Nearest(q.near[:0], keys, q.key.Row(0), wanted, int32(min(within, math.MaxInt32))); len(q.near) == 0 {
+		return Match{Far: true}
+	}
 	if exclude != nil {
 		q.near = slices.DeleteFunc(q.near, func(n kernel.Neighbour) bool { return c.references[n.Index] == exclude })
 	}
@@ -149,7 +153,7 @@ func (q *Query) Match(label string, within float64) (m Match) {
 		return m
 	}
 	if m.NearestKey = float64(q.near[0].Distance); m.NearestKey > within {
-		return m
+		return Match{Far: true}
 	}
 	q.codes, q.joint = c.appendCodes(q.codes[:0], q.near, q.metric), kernel.Grow(q.joint, len(q.near))
 	for _, n := range q.near {

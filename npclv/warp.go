@@ -18,17 +18,25 @@ type warp struct {
 }
 
 const (
-	warpBits = 12
+	// Longer keys are not warped, and hardly need their last bits.
+	longestFineKey = 64
+	warpBits       = 12
 	// Warped keys have about this deviation in their widest direction, and at most four times it.
 	warpSpread = 128
 )
 
-// apply warps each row of keys in place. A nil warp changes nothing.
-func (w *warp) apply(keys kernel.Matrix[int16], sums *kernel.Matrix[int32]) {
+// apply makes each row of keys ready for search, in place. A nil warp only coarsens long keys.
+func (w *warp) apply(keys *kernel.Matrix[int16], sums *kernel.Matrix[int32]) {
+	if keys.Cols > longestFineKey {
+		length := keys.Cols
+		for i := range keys.Rows {
+			keys.Cols = len(kernel.Coarsen(keys.Row(i)[:length]))
+		}
+	}
 	if w == nil {
 		return
 	}
-	w.rows.Project(sums, keys)
+	w.rows.Project(sums, *keys)
 	for i := range keys.Rows {
 		key := keys.Row(i)
 		for j, sum := range sums.Row(i) {
@@ -40,8 +48,9 @@ func (w *warp) apply(keys kernel.Matrix[int16], sums *kernel.Matrix[int32]) {
 // columns returns the references' warped keys, ready for search.
 func (w *warp) columns(references []*Reference) *kernel.Columns {
 	keys := keysOf(references)
-	w.apply(keys, new(kernel.Matrix[int32]))
+	w.apply(&keys, new(kernel.Matrix[int32]))
 	columns := kernel.NewColumns(keys.Rows, keys.Cols)
+	columns.Coarse = len(references[0].Key) > longestFineKey
 	for i := range keys.Rows {
 		columns.Set(i, keys.Row(i))
 	}
@@ -60,12 +69,12 @@ func keysOf(references []*Reference) kernel.Matrix[int16] {
 // to the nearest references in the same class and in others. The nearest are found anew in each round.
 // It returns nil if there are too few references for keys of their length.
 func learnWarp(index *Index, sample []Example) (w *warp) {
-	const rounds, longest, referencesPerDimension = 3, 64, 10
+	const rounds, referencesPerDimension = 3, 10
 	var references []*Reference
 	for _, e := range sample {
 		references = append(references, e.Reference)
 	}
-	if len(sample) == 0 || len(sample[0].Key) > longest || len(sample) < referencesPerDimension*len(sample[0].Key) {
+	if len(sample) == 0 || len(sample[0].Key) > longestFineKey || len(sample) < referencesPerDimension*len(sample[0].Key) {
 		return nil
 	}
 	for range rounds {
@@ -84,7 +93,7 @@ func (w *warp) differences(index *Index, references []*Reference) (hits, misses 
 	const near, searched, mostQueries = 3, 24, 1536
 	queries := references[:min(len(references), mostQueries)]
 	keys, everyone, byClass := keysOf(queries), w.columns(references), map[string]*kernel.Columns{}
-	w.apply(keys, new(kernel.Matrix[int32]))
+	w.apply(&keys, new(kernel.Matrix[int32]))
 	for _, q := range queries {
 		if byClass[q.Label] == nil {
 			byClass[q.Label] = w.columns(index.classes[q.Label].references)
@@ -98,7 +107,7 @@ func (w *warp) differences(index *Index, references []*Reference) (hits, misses 
 			q := queries[i]
 			fill := func(dst kernel.Matrix[float32], among []*Reference, columns *kernel.Columns, k int, wanted func(*Reference) bool) {
 				row := near * i
-				found = searcher.Nearest(found[:0], columns, keys.Row(i), k)
+				found = searcher.Nearest(found[:0], columns, keys.Row(i), k, math.MaxInt32)
 				for _, n := range found {
 					if r := among[n.Index]; row < near*(i+1) && wanted(r) {
 						for j, v := range r.Key {

@@ -72,9 +72,7 @@ func (s *Sketch) Add(label string, f []int16) {
 	if s.pending == nil {
 		s.pending = kernel.NewGramBuffer(s.size)
 	}
-	if s.pending.Add(f) {
-		s.pending.Flush(s.moment)
-	}
+	s.pending.Add(s.moment, f)
 }
 
 // Remove takes out a vector that was added to a class.

@@ -39,6 +39,12 @@ func dotAVX2(sums *int32, x *int16, y *int16, blocks int)
 func squaredDistancesAVX2(dst *int32, x *int16, panels *uint32, steps int, count int)
 
 //go:noescape
+func coarseDistancesAVX2(dst *int32, x *int16, panels *uint32, steps int, count int)
+
+//go:noescape
+func sparseProductsAVX2(dst *int32, x *int16, chosen *int32, count int, panel *uint32)
+
+//go:noescape
 func kthLaneMinimumAVX2(values *int32, blocks int, k int32) int32
 
 //go:noescape

@@ -584,7 +584,7 @@ loop10:
 	RET
 
 // func squaredDistancesAVX2(dst *int32, x *int16, panels *uint32, steps int, count int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·squaredDistancesAVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ panels+16(FP), CX
@@ -598,6 +598,7 @@ loop11:
 
 loop12:
 	VPBROADCASTD (BX), Y2
+	PREFETCHT0   2048(CX)
 	VPSUBW       (CX), Y2, Y3
 	VPMADDWD     Y3, Y3, Y3
 	VPADDD       Y3, Y0, Y0
@@ -616,6 +617,76 @@ loop12:
 	VZEROUPPER
 	RET
 
+// func coarseDistancesAVX2(dst *int32, x *int16, panels *uint32, steps int, count int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·coarseDistancesAVX2(SB), NOSPLIT, $0-40
+	MOVQ         dst+0(FP), AX
+	MOVQ         panels+16(FP), CX
+	MOVL         $0x00400040, DX
+	VMOVD        DX, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         count+32(FP), DX
+
+loop13:
+	MOVQ  x+8(FP), BX
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	MOVQ  steps+24(FP), SI
+
+loop14:
+	VPBROADCASTD (BX), Y3
+	PREFETCHT0   2048(CX)
+	VPSUBB       (CX), Y3, Y4
+	VPABSB       Y4, Y4
+	VPMADDUBSW   Y4, Y4, Y4
+	VPMADDWD     Y4, Y0, Y4
+	VPADDD       Y4, Y1, Y1
+	VPSUBB       32(CX), Y3, Y3
+	VPABSB       Y3, Y3
+	VPMADDUBSW   Y3, Y3, Y3
+	VPMADDWD     Y3, Y0, Y3
+	VPADDD       Y3, Y2, Y2
+	ADDQ         $0x00000004, BX
+	ADDQ         $0x00000040, CX
+	DECQ         SI
+	JNZ          loop14
+	VMOVDQU      Y1, (AX)
+	VMOVDQU      Y2, 32(AX)
+	ADDQ         $0x00000040, AX
+	DECQ         DX
+	JNZ          loop13
+	VZEROUPPER
+	RET
+
+// func sparseProductsAVX2(dst *int32, x *int16, chosen *int32, count int, panel *uint32)
+// Requires: AVX, AVX2
+TEXT ·sparseProductsAVX2(SB), NOSPLIT, $0-40
+	MOVQ  x+8(FP), AX
+	MOVQ  chosen+16(FP), CX
+	MOVQ  panel+32(FP), DX
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	MOVQ  count+24(FP), BX
+
+loop15:
+	MOVLQSX      (CX), SI
+	VPBROADCASTD (AX)(SI*4), Y2
+	SHLQ         $0x06, SI
+	VMOVDQU      (DX)(SI*1), Y3
+	VPMADDWD     Y2, Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VMOVDQU      32(DX)(SI*1), Y3
+	VPMADDWD     Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         $0x00000004, CX
+	DECQ         BX
+	JNZ          loop15
+	MOVQ         dst+0(FP), AX
+	VMOVDQU      Y0, (AX)
+	VMOVDQU      Y1, 32(AX)
+	VZEROUPPER
+	RET
+
 // func kthLaneMinimumAVX2(values *int32, blocks int, k int32) int32
 // Requires: AVX, AVX2
 TEXT ·kthLaneMinimumAVX2(SB), NOSPLIT, $64-28
@@ -628,12 +699,12 @@ TEXT ·kthLaneMinimumAVX2(SB), NOSPLIT, $64-28
 	VPBROADCASTD X1, Y1
 	MOVQ         blocks+8(FP), CX
 
-loop13:
+loop16:
 	VPMINSD      (AX), Y0, Y0
 	VPMINSD      32(AX), Y1, Y1
 	ADDQ         $0x00000040, AX
 	DECQ         CX
-	JNZ          loop13
+	JNZ          loop16
 	VPXOR        Y2, Y2, Y2
 	VPXOR        Y3, Y3, Y3
 	VMOVDQU      Y0, (SP)
@@ -746,7 +817,7 @@ TEXT ·maskBelowAVX2(SB), NOSPLIT, $0-28
 	VBROADCASTSS bound+24(FP), Y0
 	MOVQ         blocks+16(FP), DX
 
-loop14:
+loop17:
 	VPCMPGTD  (CX), Y0, Y1
 	VMOVMSKPS Y1, BX
 	MOVB      BL, (AX)
@@ -756,7 +827,7 @@ loop14:
 	ADDQ      $0x00000040, CX
 	ADDQ      $0x00000002, AX
 	DECQ      DX
-	JNZ       loop14
+	JNZ       loop17
 	VZEROUPPER
 	RET
 
@@ -773,7 +844,7 @@ TEXT ·logResidualsAVX2(SB), NOSPLIT, $0-44
 	VPBROADCASTW X2, Y2
 	MOVQ         blocks+24(FP), BX
 
-loop15:
+loop18:
 	VMOVDQU      (CX), Y4
 	VPSUBW       (AX), Y4, Y3
 	VPMULHRSW    Y2, Y4, Y4
@@ -793,7 +864,7 @@ loop15:
 	ADDQ         $0x00000020, CX
 	ADDQ         $0x00000020, DX
 	DECQ         BX
-	JNZ          loop15
+	JNZ          loop18
 	VEXTRACTI128 $0x01, Y0, X1
 	VPADDD       X1, X0, X0
 	VPSHUFD      $0x4e, X0, X1
@@ -813,7 +884,7 @@ TEXT ·logCostsAVX2(SB), NOSPLIT, $0-28
 	VPXOR        Y1, Y1, Y1
 	MOVQ         blocks+8(FP), CX
 
-loop16:
+loop19:
 	VPMOVZXWD    (AX), Y2
 	VPADDD       Y0, Y2, Y2
 	VCVTDQ2PS    Y2, Y2
@@ -826,7 +897,7 @@ loop16:
 	VPADDD       Y2, Y1, Y1
 	ADDQ         $0x00000020, AX
 	DECQ         CX
-	JNZ          loop16
+	JNZ          loop19
 	VEXTRACTI128 $0x01, Y1, X0
 	VPADDD       X0, X1, X1
 	VPSHUFD      $0x4e, X1, X0
@@ -847,7 +918,7 @@ TEXT ·matchPatchesAVX2(SB), NOSPLIT, $0-56
 	MOVQ stride+48(FP), BX
 	MOVQ runs+40(FP), SI
 
-loop17:
+loop20:
 	MOVQ         x+16(FP), R8
 	MOVQ         y+24(FP), R9
 	MOVL         $0xffffffff, DI
@@ -861,7 +932,7 @@ loop17:
 	VMOVDQU      (R8)(BX*2), Y3
 	MOVQ         $0x00000005, DI
 
-loop18:
+loop21:
 	VPSUBB       (R9), Y1, Y5
 	VPABSB       Y5, Y5
 	VPMADDUBSW   Y5, Y5, Y4
@@ -949,7 +1020,7 @@ loop18:
 	VPMINUW      Y4, Y0, Y0
 	ADDQ         BX, R9
 	DECQ         DI
-	JNZ          loop18
+	JNZ          loop21
 	VPXOR        Y1, Y1, Y1
 	VPBLENDD     $0x80, Y1, Y0, Y0
 	VMOVDQU      Y0, (AX)
@@ -959,7 +1030,7 @@ loop18:
 	ADDQ         $0x00000020, CX
 	ADDQ         $0x00000004, DX
 	DECQ         SI
-	JNZ          loop17
+	JNZ          loop20
 	VZEROUPPER
 	RET
 
@@ -970,14 +1041,14 @@ TEXT ·scaleAVX2(SB), NOSPLIT, $0-20
 	VBROADCASTSS factor+16(FP), Y0
 	MOVQ         blocks+8(FP), CX
 
-loop19:
+loop22:
 	VMULPS  (AX), Y0, Y1
 	VMOVUPS Y1, (AX)
 	VMULPS  32(AX), Y0, Y1
 	VMOVUPS Y1, 32(AX)
 	ADDQ    $0x00000040, AX
 	DECQ    CX
-	JNZ     loop19
+	JNZ     loop22
 	VZEROUPPER
 	RET
 
@@ -989,7 +1060,7 @@ TEXT ·addSignedAVX2(SB), NOSPLIT, $0-32
 	MOVQ signs+16(FP), DX
 	MOVQ blocks+24(FP), BX
 
-loop20:
+loop23:
 	VMOVDQU   (CX), X0
 	VPSIGNW   (DX), X0, X0
 	VPMOVSXWD X0, Y0
@@ -1004,7 +1075,7 @@ loop20:
 	ADDQ      $0x00000020, DX
 	ADDQ      $0x00000040, AX
 	DECQ      BX
-	JNZ       loop20
+	JNZ       loop23
 	VZEROUPPER
 	RET
 
@@ -1016,7 +1087,7 @@ TEXT ·maskNonzeroAVX2(SB), NOSPLIT, $0-24
 	VPXOR Y0, Y0, Y0
 	MOVQ  blocks+16(FP), DX
 
-loop21:
+loop24:
 	VMOVDQU   (CX), X1
 	VPACKSSWB 16(CX), X1, X1
 	VPCMPEQB  X0, X1, X1
@@ -1026,7 +1097,7 @@ loop21:
 	ADDQ      $0x00000020, CX
 	ADDQ      $0x00000002, AX
 	DECQ      DX
-	JNZ       loop21
+	JNZ       loop24
 	VZEROUPPER
 	RET
 
@@ -1038,7 +1109,7 @@ TEXT ·interleaveAVX2(SB), NOSPLIT, $0-32
 	MOVQ high+16(FP), DX
 	MOVQ blocks+24(FP), BX
 
-loop22:
+loop25:
 	VPMOVZXWD (CX), Y0
 	VPMOVZXWD (DX), Y1
 	VPSLLD    $0x10, Y1, Y1
@@ -1053,7 +1124,7 @@ loop22:
 	ADDQ      $0x00000020, DX
 	ADDQ      $0x00000040, AX
 	DECQ      BX
-	JNZ       loop22
+	JNZ       loop25
 	VZEROUPPER
 	RET
 
@@ -1072,7 +1143,7 @@ TEXT ·rootsAVX2(SB), NOSPLIT, $0-28
 	VPBROADCASTD X3, Y3
 	MOVQ         blocks+16(FP), DX
 
-loop23:
+loop26:
 	VMULPS     (CX), Y0, Y4
 	VMAXPS     Y1, Y4, Y4
 	VSQRTPS    Y4, Y4
@@ -1090,7 +1161,7 @@ loop23:
 	ADDQ       $0x00000040, CX
 	ADDQ       $0x00000020, AX
 	DECQ       DX
-	JNZ        loop23
+	JNZ        loop26
 	VZEROUPPER
 	RET
 
@@ -1103,7 +1174,7 @@ TEXT ·transposeAVX2(SB), NOSPLIT, $0-40
 	MOVQ srcRow+24(FP), BX
 	MOVQ squares+32(FP), SI
 
-loop24:
+loop27:
 	MOVQ        DX, DI
 	VMOVDQU     (DI), X0
 	VINSERTI128 $0x01, (DI)(BX*4), Y0, Y0
@@ -1164,6 +1235,6 @@ loop24:
 	ADDQ        CX, AX
 	ADDQ        $0x00000020, DX
 	DECQ        SI
-	JNZ         loop24
+	JNZ         loop27
 	VZEROUPPER
 	RET

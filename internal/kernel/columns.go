@@ -4,12 +4,14 @@ package kernel
 // Sums are taken modulo 2³², so callers bound their values.
 type Columns struct {
 	panels
+	// Coarse says that the vectors, and those that are sought among them, come from Coarsen.
+	Coarse bool
 }
 
 // NewColumns returns count vectors of zeros.
 func NewColumns(count, length int) *Columns {
 	steps := (length + 1) / 2
-	return &Columns{panels{make([]uint32, steps*RoundUp(count, Lanes)), steps, count}}
+	return &Columns{panels: panels{make([]uint32, steps*RoundUp(count, Lanes)), steps, count}}
 }
 
 // Set copies v into vector j.
@@ -36,12 +38,31 @@ func (c *Columns) Project(dst *Matrix[int32], x Matrix[int16]) {
 	dst.Reset(x.Rows, c.cols)
 	w := workspaces.Get().(*workspace)
 	defer workspaces.Put(w)
+	if x.Rows > 0 && w.marks.isSparse(x.Row(0)) { // one row speaks for all, as both ways give the same
+		c.projectSparse(dst, x, w)
+		return
+	}
 	// Whole tiles are faster, and dst's padding has room for them.
 	cols := RoundUp(c.cols, Lanes)
 	share := max(blockSteps*blockCols/c.steps/Lanes, 1) * Lanes
 	for j := 0; j < cols; j += share {
 		width := min(share, cols-j)
 		w.multiply(active.tileInt, wordsOf(dst.Slice(0, x.Rows, j, j+width)), pairsOf(x), c.from(j, width))
+	}
+}
+
+func (c *Columns) projectSparse(dst *Matrix[int32], x Matrix[int16], w *workspace) {
+	for i := range x.Rows {
+		w.marks.setNonzero(x.Row(i))
+		w.steps = w.steps[:0]
+		for k := range w.marks.all {
+			if step := int32(k / 2); len(w.steps) == 0 || w.steps[len(w.steps)-1] != step {
+				w.steps = append(w.steps, step)
+			}
+		}
+		for j := 0; j < c.cols && len(w.steps) > 0; j += Lanes {
+			active.sparseProducts((*[Lanes]int32)(dst.Row(i)[j:j+Lanes]), x.Row(i)[:2*c.steps], w.steps, c.panel(j))
+		}
 	}
 }
 

@@ -1,8 +1,6 @@
 package kernel
 
 import (
-	"math/bits"
-
 	"github.com/sketchd/sketchd/internal/parallel"
 )
 
@@ -26,8 +24,9 @@ type GramBuffer struct {
 	odd     []int16        // the last dense vector, while it has no partner
 	dense   int
 
-	entries []entry      // of the sparse vectors, one after the other
-	tails   [][][2]int32 // for each index, the ranges of entries from one with that index to its vector's end
+	entries []entry    // of the sparse vectors, one after the other
+	ends    []int32    // of each vector's entries
+	tails   [][2]int32 // during a flush, the ranges from each entry to its vector's end, by the entry's index
 }
 
 type entry struct {
@@ -36,33 +35,23 @@ type entry struct {
 }
 
 // NewGramBuffer returns an empty buffer for vectors of length n, up to 2¹⁶.
-func NewGramBuffer(n int) *GramBuffer { return &GramBuffer{n: n, tails: make([][][2]int32, n)} }
+func NewGramBuffer(n int) *GramBuffer { return &GramBuffer{n: n} }
 
-// Add takes a vector within ±Amplitude, and reports whether the buffer is now full.
-func (g *GramBuffer) Add(f []int16) (full bool) {
-	const mostEntries = 1 << 17
-	nonzero := 0
-	for _, mask := range g.markNonzero(f) {
-		nonzero += bits.OnesCount16(mask)
+// Add takes a vector within ±Amplitude. When the buffer is full, it flushes that kind of vector to the triangle.
+func (g *GramBuffer) Add(triangle []int64, f []int16) {
+	const mostEntries = 1 << 18
+	if !g.marks.isSparse(f) {
+		if g.addDense(f); g.dense == GramRows {
+			g.flushDense(triangle)
+		}
+		return
 	}
-	if nonzero > g.n/8 { // a dense product costs about a fiftieth of a scattered one
-		g.addDense(f)
-		return g.dense == GramRows
-	}
-	end := int32(len(g.entries) + nonzero)
 	for i := range g.marks.all {
-		g.tails[i], g.entries = append(g.tails[i], [2]int32{int32(len(g.entries)), end}), append(g.entries, entry{uint16(i), f[i]})
+		g.entries = append(g.entries, entry{uint16(i), f[i]})
 	}
-	return len(g.entries) >= mostEntries
-}
-
-func (g *GramBuffer) markNonzero(f []int16) []uint16 {
-	masks, bulk := g.marks.reset(len(f)), len(f)&^(Lanes-1)
-	if bulk > 0 {
-		active.maskNonzero(masks, f[:bulk])
+	if g.ends = append(g.ends, int32(len(g.entries))); len(g.entries)+len(g.ends) >= mostEntries {
+		g.flushSparse(triangle)
 	}
-	maskNonzeroPortable(masks[bulk/Lanes:], f[bulk:])
-	return masks
 }
 
 func (g *GramBuffer) addDense(f []int16) {
@@ -91,12 +80,12 @@ func (g *GramBuffer) Flush(triangle []int64) {
 	if len(g.entries) > 0 {
 		g.flushSparse(triangle)
 	}
-	g.dense, g.entries = 0, g.entries[:0]
 }
 
 func (g *GramBuffer) flushDense(triangle []int64) {
 	const stripRows = 4 * TileRows
 	n, steps := g.n, g.dense/2
+	g.dense = 0
 	left := g.columns.Slice(0, n, 0, steps)
 	transpose(left, g.pairs.Slice(0, steps, 0, n))
 	// Blocks further right are taller, so they go first.
@@ -119,19 +108,37 @@ func (g *GramBuffer) flushDense(triangle []int64) {
 
 // flushSparse goes row by row, so that the scattered sums stay in the cache.
 func (g *GramBuffer) flushSparse(triangle []int64) {
+	next := make([]int32, g.n+2) // a counting sort, after which row i has the tails from next[i] to next[i+1]
+	for _, e := range g.entries {
+		next[int(e.index)+2]++
+	}
+	for i := range g.n {
+		next[i+2] += next[i+1]
+	}
+	g.tails = Grow(g.tails, len(g.entries))
+	at := int32(0)
+	for _, end := range g.ends {
+		for ; at < end; at++ {
+			place := &next[int(g.entries[at].index)+1]
+			g.tails[*place] = [2]int32{at, end}
+			*place++
+		}
+	}
 	parallel.Chunks(g.n, 64, func(lo, hi int) {
 		for i := lo; i < hi; i++ {
-			row := TriangleRow(triangle, g.n, i)
-			for _, tail := range g.tails[i] {
-				v := int64(g.entries[tail[0]].value)
-				for _, e := range g.entries[tail[0]:tail[1]] {
-					row[int(e.index)-i] += v * int64(e.value)
-				}
-			}
-			// Indices that were common once must not hold memory for ever.
-			if g.tails[i] = g.tails[i][:0]; cap(g.tails[i]) > 256 {
-				g.tails[i] = nil
+			row := triangle[i*g.n-i*(i+1)/2:][:g.n] // from column 0, as if the matrix were whole
+			for _, tail := range g.tails[next[i]:next[i+1]] {
+				addEntries(row, g.entries[tail[0]:tail[1]])
 			}
 		}
 	})
+	g.entries, g.ends = g.entries[:0], g.ends[:0]
+}
+
+// addEntries adds the entries times the first one's value.
+func addEntries(row []int64, entries []entry) {
+	factor := int64(entries[0].value)
+	for _, e := range entries {
+		row[e.index] += factor * int64(e.value)
+	}
 }

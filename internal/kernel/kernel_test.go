@@ -108,12 +108,15 @@ func TestCholeskySolvesAsGonumDoes(t *testing.T) {
 	})
 }
 
-func TestProjectIsExact(t *testing.T) {
+func TestProjectIsExactForDenseAndSparseRows(t *testing.T) {
 	onEachPath(t, func(t *testing.T, rng *rand.Rand) {
 		var got Matrix[int32]
-		for range 60 {
+		for trial := range 60 {
 			length := pick(rng)
 			x, vectors := randomInts(rng, pick(rng), length), randomInts(rng, pick(rng), length)
+			for k := 0; k < len(x.Data) && trial%2 == 0; k++ {
+				x.Data[k] *= int16(rng.IntN(20) / 19)
+			}
 			columnsOf(vectors).Project(&got, x)
 			for i := range x.Rows {
 				for j := range vectors.Rows {
@@ -141,9 +144,7 @@ func TestGramIsExactForDenseAndSparseVectors(t *testing.T) {
 					row[j] *= int16(rng.IntN(20) / 19)
 				}
 				row[0] = -Amplitude
-				if buffer.Add(row) {
-					buffer.Flush(got)
-				}
+				buffer.Add(got, row)
 				for i, x := range row {
 					for _, y := range row[i:] {
 						want[at] += int64(x) * int64(y)
@@ -175,6 +176,28 @@ func TestCosSinAtEveryAngle(t *testing.T) {
 	}
 }
 
+func TestCoarseDistancesAreThoseOfRoundedVectors(t *testing.T) {
+	onEachPath(t, func(t *testing.T, rng *rand.Rand) {
+		for range 50 {
+			vectors := randomInts(rng, 1+pick(rng), RoundUp(pick(rng), 2))
+			rounded := func(v int16) float64 { return 8 * min(max(math.Floor(float64(v)/8+0.5), -63), 63) }
+			want, x := make([]int32, vectors.Rows), Coarsen(slices.Clone(vectors.Row(0)))
+			columns := NewColumns(vectors.Rows, len(x))
+			for j := range want {
+				for i, v := range vectors.Row(j) {
+					want[j] += int32(math.Pow(rounded(v)-rounded(vectors.Row(0)[i]), 2))
+				}
+				columns.Set(j, Coarsen(slices.Clone(vectors.Row(j))))
+			}
+			columns.Coarse = true
+			found := new(Searcher).Nearest(nil, columns, x, len(want), math.MaxInt32)
+			if len(found) != len(want) || slices.ContainsFunc(found, func(n Neighbour) bool { return n.Distance != want[n.Index] }) {
+				t.Fatalf("got %v, want %v", found, want)
+			}
+		}
+	})
+}
+
 func TestNearestMatchesSorting(t *testing.T) {
 	onEachPath(t, func(t *testing.T, rng *rand.Rand) {
 		var searcher Searcher
@@ -190,8 +213,11 @@ func TestNearestMatchesSorting(t *testing.T) {
 				}
 			}
 			slices.SortStableFunc(want, func(a, b Neighbour) int { return cmp.Compare(a.Distance, b.Distance) })
-			if got := searcher.Nearest(nil, columnsOf(vectors), x, k); !slices.Equal(got, want[:min(k, len(want))]) {
+			if got := searcher.Nearest(nil, columnsOf(vectors), x, k, want[0].Distance); !slices.Equal(got, want[:min(k, len(want))]) {
 				t.Fatalf("%d of %d: got %v", k, vectors.Rows, got)
+			}
+			if got := searcher.Nearest(nil, columnsOf(vectors), x, k, want[0].Distance-1); len(got) > 0 {
+				t.Fatalf("%v lie out of reach", got)
 			}
 			chosen := want[:min(Lanes, len(want))]
 			for i, row := range searcher.Mutual(columnsOf(vectors), chosen) {
@@ -372,10 +398,9 @@ func BenchmarkGram(b *testing.B) {
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
 			f, buffer, triangle := randomInts(rand.New(rand.NewPCG(1, 2)), 1, n).Row(0), NewGramBuffer(n), make([]int64, n*(n+1)/2)
 			for b.Loop() {
-				for !buffer.Add(f) {
-					continue
+				for range GramRows {
+					buffer.Add(triangle, f)
 				}
-				buffer.Flush(triangle)
 			}
 			reportRate(b, float64(GramRows*n*n))
 		})

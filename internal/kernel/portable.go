@@ -12,7 +12,9 @@ var portable = kernels{
 	addScaled:        addScaledPortable,
 	leak:             leakPortable,
 	dot:              dotPortable,
-	squaredDistances: squaredDistancesPortable,
+	squaredDistances: distancesPortable[int16](1),
+	coarseDistances:  distancesPortable[int8](coarseStep),
+	sparseProducts:   sparseProductsPortable,
 	kthLaneMinimum:   kthLaneMinimumPortable,
 	maskBelow:        maskBelowPortable,
 	logResiduals:     logResidualsPortable,
@@ -60,6 +62,13 @@ func tileIntPortable(cWords []uint32, cRow int, aWords []uint32, aRow, aStep int
 				addPairProducts(sums, a[at], a[at+1], (*[2 * Lanes]int16)(panel[k:]))
 			}
 		}
+	}
+}
+
+func sparseProductsPortable(dst *[Lanes]int32, x []int16, steps []int32, panelWords []uint32) {
+	clear(dst[:])
+	for _, k := range steps {
+		addPairProducts(dst, x[2*k], x[2*k+1], (*[2 * Lanes]int16)(cast[int16](panelWords[Lanes*k:])))
 	}
 }
 

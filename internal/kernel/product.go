@@ -52,6 +52,8 @@ type workspace struct {
 	left  []uint32
 	edge  [TileRows * Lanes]uint32
 	sums  Matrix[int32]
+	marks marks
+	steps []int32
 }
 
 var workspaces = sync.Pool{New: func() any { return new(workspace) }}

@@ -2,7 +2,6 @@ package kernel
 
 import (
 	"math"
-	"math/bits"
 )
 
 // Neighbour is a vector's index and its squared distance from a query.
@@ -15,26 +14,54 @@ type Neighbour struct {
 type Searcher struct {
 	distances   []int32
 	marks       marks
+	best        []int64
 	panel, rows []uint32
 	mutual      [Lanes][Lanes]int32
 }
 
-// Nearest appends to dst, nearest first, the k vectors of c nearest to x, whose length must be even.
-// Ties go to the lower index.
-func (s *Searcher) Nearest(dst []Neighbour, c *Columns, x []int16, k int) []Neighbour {
+// Coarsen returns a vector in half its memory, as bytes from −63 to 63 that count in steps of 8. A search among
+// long vectors waits for memory, and so takes half the time.
+func Coarsen(v []int16) []int16 {
+	const limit = 63
+	packed := v[:RoundUp(len(v), 4)/2]
+	bytes := cast[int8](packed)
+	for i, x := range v {
+		bytes[i] = int8(min(max((x+coarseStep/2)>>3, -limit), limit))
+	}
+	clear(bytes[len(v):])
+	return packed
+}
+
+const coarseStep = 8
+
+func (c *Columns) distances(dst []int32, x []int16, panels []uint32) {
+	if c.Coarse {
+		active.coarseDistances(dst, x, panels)
+	} else {
+		active.squaredDistances(dst, x, panels)
+	}
+}
+
+// Nearest appends to dst, nearest first, the k vectors of c nearest to x, whose length must be even. It appends none
+// if even the nearest does not lie within a squared distance. Ties go to the lower index.
+func (s *Searcher) Nearest(dst []Neighbour, c *Columns, x []int16, k int, within int32) []Neighbour {
 	require(len(x) == 2*c.steps)
 	if c.cols == 0 {
 		return dst
 	}
 	s.distances = Grow(s.distances, RoundUp(c.cols, Lanes))
-	active.squaredDistances(s.distances, x, c.words)
-	return s.least(dst, c.cols, k)
+	c.distances(s.distances, x, c.words)
+	if s.pad(c.cols); within < math.MaxInt32 && s.reach(1) > within {
+		return dst
+	}
+	return s.least(dst, k)
 }
 
 // Least is Nearest for distances that are known. It passes over those of math.MaxInt32.
 func (s *Searcher) Least(dst []Neighbour, distances []int32, k int) []Neighbour {
 	s.distances = Grow(s.distances, RoundUp(len(distances), Lanes))
-	return s.least(dst, copy(s.distances, distances), k)
+	s.pad(copy(s.distances, distances))
+	return s.least(dst, k)
 }
 
 // Mutual returns the squared distances among up to Lanes vectors of c, valid until the next call.
@@ -47,30 +74,35 @@ func (s *Searcher) Mutual(c *Columns, chosen []Neighbour) [][Lanes]int32 {
 		}
 	}
 	for i := range chosen {
-		active.squaredDistances(s.mutual[i][:], cast[int16](s.rows[i*c.steps:][:c.steps]), s.panel)
+		c.distances(s.mutual[i][:], cast[int16](s.rows[i*c.steps:][:c.steps]), s.panel)
 	}
 	return s.mutual[:len(chosen)]
 }
 
-func (s *Searcher) least(dst []Neighbour, n, k int) []Neighbour {
+// pad puts what follows the first n distances out of reach.
+func (s *Searcher) pad(n int) {
 	for i := n; i < len(s.distances); i++ {
 		s.distances[i] = math.MaxInt32
 	}
-	first, bound := len(dst), min(s.reach(k), math.MaxInt32-1)+1
-	active.maskBelow(s.marks.reset(len(s.distances)), s.distances, bound)
+}
+
+func (s *Searcher) least(dst []Neighbour, k int) []Neighbour {
+	active.maskBelow(s.marks.reset(len(s.distances)), s.distances, min(s.reach(k), math.MaxInt32-1)+1)
+	best := s.best[:0]
 	for i := range s.marks.all {
-		distance := s.distances[i]
-		if len(dst) < first+k {
-			dst = append(dst, Neighbour{})
-		} else if distance >= dst[len(dst)-1].Distance {
-			continue
+		// An insertion sort of distance and index as one number, which needs no branch.
+		next := int64(s.distances[i])<<32 | int64(i)
+		for j, kept := range best {
+			best[j], next = min(kept, next), max(kept, next)
 		}
-		at := len(dst) - 1
-		for ; at > first && dst[at-1].Distance > distance; at-- {
-			dst[at] = dst[at-1]
+		if len(best) < k {
+			best = append(best, next)
 		}
-		dst[at] = Neighbour{i, distance}
 	}
+	for _, found := range best {
+		dst = append(dst, Neighbour{int(uint32(found)), int32(found >> 32)})
+	}
+	s.best = best
 	return dst
 }
 
@@ -87,25 +119,4 @@ func (s *Searcher) reach(k int) (distance int32) {
 		distance = max(distance, active.kthLaneMinimum(part, int32((k+parts-1)/parts)))
 	}
 	return distance
-}
-
-// marks is a set of indices, as one mask for each Lanes of them.
-type marks []uint16
-
-// reset makes room for n indices. The caller fills the masks that it returns.
-func (m *marks) reset(n int) []uint16 {
-	*m = Grow(*m, RoundUp(n, 64)/Lanes)
-	clear((*m)[len(*m)-4:])
-	return (*m)[:RoundUp(n, Lanes)/Lanes]
-}
-
-func (m marks) all(yield func(int) bool) {
-	for i := 0; i < len(m); i += 4 {
-		four := (*[4]uint16)(m[i:])
-		for word := uint64(four[0]) | uint64(four[1])<<16 | uint64(four[2])<<32 | uint64(four[3])<<48; word != 0; word &= word - 1 {
-			if !yield(Lanes*i + bits.TrailingZeros64(word)) {
-				return
-			}
-		}
-	}
 }

@@ -6,19 +6,19 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-func squaredDistances() {
-	TEXT("squaredDistancesAVX2", NOSPLIT, "func(dst *int32, x *int16, panels *uint32, steps, count int)")
+// squaredDistances serves both kinds of vector. addSquares adds those of the differences within each word.
+func squaredDistances(name string, addSquares func() func(panel Mem, word, sum VecVirtual)) {
+	TEXT(name, NOSPLIT, "func(dst *int32, x *int16, panels *uint32, steps, count int)")
 	Pragma("noescape")
-	dst, panel := arg("dst"), arg("panels")
+	dst, panel, add := arg("dst"), arg("panels"), addSquares()
 	repeat(arg("count"), func() {
 		x, sums := arg("x"), [2]VecVirtual{zeroed(), zeroed()}
 		repeat(arg("steps"), func() {
-			pair := YMM()
-			VPBROADCASTD(at(x, 0), pair)
+			word := YMM()
+			VPBROADCASTD(at(x, 0), word)
+			PREFETCHT0(at(panel, 2048))
 			for half, sum := range sums {
-				difference := YMM()
-				VPSUBW(at(panel, 32*half), pair, difference)
-				pairMultiplyAdd(difference, difference, sum)
+				add(at(panel, 32*half), word, sum)
 			}
 			advance(x, 4)
 			advance(panel, 64)
@@ -28,6 +28,25 @@ func squaredDistances() {
 		advance(dst, 64)
 	})
 	finish()
+}
+
+func fineSquares() func(panel Mem, word, sum VecVirtual) {
+	return func(panel Mem, word, sum VecVirtual) {
+		difference := YMM()
+		VPSUBW(panel, word, difference)
+		pairMultiplyAdd(difference, difference, sum)
+	}
+}
+
+func coarseSquares() func(panel Mem, word, sum VecVirtual) {
+	squaredStep := splat16(8 * 8)
+	return func(panel Mem, word, sum VecVirtual) {
+		difference := YMM()
+		VPSUBB(panel, word, difference)
+		VPABSB(difference, difference)
+		VPMADDUBSW(difference, difference, difference)
+		pairMultiplyAdd(difference, squaredStep, sum)
+	}
 }
 
 func kthLaneMinimum() {

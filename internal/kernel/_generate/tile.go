@@ -77,6 +77,28 @@ func productTile(name string, madd multiplyAdd, add func(...Op)) {
 	finish()
 }
 
+func sparseProducts() {
+	TEXT("sparseProductsAVX2", NOSPLIT, "func(dst *int32, x *int16, chosen *int32, count int, panel *uint32)")
+	Pragma("noescape")
+	x, chosen, panel, sums := arg("x"), arg("chosen"), arg("panel"), [2]VecVirtual{zeroed(), zeroed()}
+	repeat(arg("count"), func() {
+		step, pair := GP64(), YMM()
+		MOVLQSX(at(chosen, 0), step)
+		VPBROADCASTD(Mem{Base: x, Index: step, Scale: 4}, pair)
+		SHLQ(U8(6), step)
+		for half, sum := range sums {
+			weights := YMM()
+			VMOVDQU(Mem{Base: panel, Index: step, Scale: 1, Disp: 32 * half}, weights)
+			pairMultiplyAdd(pair, weights, sum)
+		}
+		advance(chosen, 4)
+	})
+	dst := arg("dst")
+	VMOVDQU(sums[0], at(dst, 0))
+	VMOVDQU(sums[1], at(dst, 32))
+	finish()
+}
+
 func convolvePool() {
 	TEXT("convolvePoolAVX2", NOSPLIT, "func(pool *float32, pixels *int16, origins *int32, gains *float32, tiles int, taps *int32, steps int, panel *uint32, bias float32)")
 	Pragma("noescape")

@@ -1,0 +1,43 @@
+package kernel
+
+import "math/bits"
+
+// marks is a set of indices, as one mask for each Lanes of them.
+type marks []uint16
+
+// reset makes room for n indices. The caller fills the masks that it returns.
+func (m *marks) reset(n int) []uint16 {
+	*m = Grow(*m, RoundUp(n, 64)/Lanes)
+	clear((*m)[len(*m)-4:])
+	return (*m)[:RoundUp(n, Lanes)/Lanes]
+}
+
+func (m marks) all(yield func(int) bool) {
+	for i := 0; i < len(m); i += 4 {
+		four := (*[4]uint16)(m[i:])
+		for word := uint64(four[0]) | uint64(four[1])<<16 | uint64(four[2])<<32 | uint64(four[3])<<48; word != 0; word &= word - 1 {
+			if !yield(Lanes*i + bits.TrailingZeros64(word)) {
+				return
+			}
+		}
+	}
+}
+
+// setNonzero marks the elements of f that are not 0.
+func (m *marks) setNonzero(f []int16) {
+	masks, bulk := m.reset(len(f)), len(f)&^(Lanes-1)
+	if bulk > 0 {
+		active.maskNonzero(masks, f[:bulk])
+	}
+	maskNonzeroPortable(masks[bulk/Lanes:], f[bulk:])
+}
+
+// isSparse is setNonzero, and reports whether so few are marked that passing over the rest pays.
+func (m *marks) isSparse(f []int16) bool {
+	m.setNonzero(f)
+	count := 0
+	for _, word := range cast[uint32](*m) {
+		count += bits.OnesCount32(word)
+	}
+	return count <= len(f)/8
+}
