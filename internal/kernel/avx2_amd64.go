@@ -80,3 +80,8 @@ func rootsAVX2(dst *int16, squares *float32, blocks int, gain float32)
 //
 //go:noescape
 func transposeAVX2(dst *uint32, dstRow int, src *uint32, srcRow int, squares int)
+
+// packAVX2 takes its stride in bytes.
+//
+//go:noescape
+func packAVX2(panels *uint32, src *uint32, srcRow int, rows int, count int)

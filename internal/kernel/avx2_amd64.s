@@ -1238,3 +1238,35 @@ loop27:
 	JNZ         loop27
 	VZEROUPPER
 	RET
+
+// func packAVX2(panels *uint32, src *uint32, srcRow int, rows int, count int)
+// Requires: AVX, MMX+
+TEXT ·packAVX2(SB), NOSPLIT, $0-40
+	MOVQ panels+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ srcRow+16(FP), DX
+	MOVQ rows+24(FP), BX
+	SHLQ $0x06, BX
+	MOVQ rows+24(FP), SI
+
+loop28:
+	MOVQ CX, DI
+	MOVQ AX, R8
+	MOVQ count+32(FP), R9
+
+loop29:
+	PREFETCHT0 (DI)(DX*4)
+	VMOVDQU    (DI), Y0
+	VMOVDQU    Y0, (R8)
+	VMOVDQU    32(DI), Y0
+	VMOVDQU    Y0, 32(R8)
+	ADDQ       $0x00000040, DI
+	ADDQ       BX, R8
+	DECQ       R9
+	JNZ        loop29
+	ADDQ       DX, CX
+	ADDQ       $0x00000040, AX
+	DECQ       SI
+	JNZ        loop28
+	VZEROUPPER
+	RET

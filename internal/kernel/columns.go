@@ -47,7 +47,7 @@ func (c *Columns) Project(dst *Matrix[int32], x Matrix[int16]) {
 	share := max(blockSteps*blockCols/c.steps/Lanes, 1) * Lanes
 	for j := 0; j < cols; j += share {
 		width := min(share, cols-j)
-		w.multiply(active.tileInt, wordsOf(dst.Slice(0, x.Rows, j, j+width)), pairsOf(x), c.from(j, width))
+		w.multiply(active.tileInt, wordsOf(dst.Slice(0, x.Rows, j, j+width)), pairsOf(x), c.from(j, width), whole)
 	}
 }
 

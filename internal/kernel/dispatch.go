@@ -28,6 +28,7 @@ type kernels struct {
 	maskNonzero      func(masks []uint16, values []int16)
 	interleave       func(dst []uint32, low, high []int16)
 	transpose        func(dst []uint32, dstRow int, src []uint32, srcRow, cols int) // of 8 rows; cols is a multiple of 8
+	pack             func(panels, src []uint32, srcRow, rows, cols int)
 	roots            func(dst []int16, squares []float32, gain float32)
 }
 

@@ -60,6 +60,9 @@ var avx2 = kernels{
 	transpose: func(dst []uint32, dstRow int, src []uint32, srcRow, cols int) {
 		transposeAVX2(&dst[0], 4*dstRow, &src[0], 4*srcRow, cols/8)
 	},
+	pack: func(panels, src []uint32, srcRow, rows, cols int) {
+		packAVX2(&panels[0], &src[0], 4*srcRow, rows, cols/Lanes)
+	},
 	roots: func(dst []int16, squares []float32, gain float32) {
 		rootsAVX2(&dst[0], &squares[0], len(dst)/Lanes, gain)
 	},

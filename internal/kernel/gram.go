@@ -95,12 +95,12 @@ func (g *GramBuffer) flushDense(triangle []int64) {
 		defer workspaces.Put(w)
 		w.right.pack(g.pairs.Slice(0, steps, j0, j1))
 		for i0 := 0; i0 < j1; i0 += stripRows {
-			i1, skipped := min(i0+stripRows, j1), max(i0-j0, 0)&^(Lanes-1)
-			w.sums.Reset(i1-i0, j1-j0-skipped)
-			w.multiply(active.tileInt, wordsOf(w.sums), left.Slice(i0, i1, 0, steps), w.right.from(skipped, w.sums.Cols))
+			i1 := min(i0+stripRows, j1)
+			w.sums.Reset(i1-i0, j1-j0)
+			w.multiply(active.tileInt, wordsOf(w.sums), left.Slice(i0, i1, 0, steps), w.right, j0-i0)
 			for i := i0; i < i1; i++ {
 				from := max(i, j0)
-				widen(TriangleRow(triangle, n, i)[from-i:j1-i], w.sums.Row(i - i0)[from-j0-skipped:])
+				widen(TriangleRow(triangle, n, i)[from-i:j1-i], w.sums.Row(i - i0)[from-j0:])
 			}
 		}
 	})

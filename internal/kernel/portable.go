@@ -25,6 +25,7 @@ var portable = kernels{
 	maskNonzero:      maskNonzeroPortable,
 	interleave:       interleavePortable,
 	transpose:        transposePortable,
+	pack:             packPortable,
 	roots:            rootsPortable,
 	widenShort:       widenPortable[int16],
 }
@@ -175,6 +176,14 @@ func transposePortable(dst []uint32, dstRow int, src []uint32, srcRow, cols int)
 	for i := range 8 {
 		for j, v := range src[i*srcRow:][:cols] {
 			dst[j*dstRow+i] = v
+		}
+	}
+}
+
+func packPortable(panels, src []uint32, srcRow, rows, cols int) {
+	for k := range rows {
+		for j := 0; j < cols; j += Lanes {
+			copy(panels[j*rows+k*Lanes:][:Lanes], src[k*srcRow+j:])
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"math"
 	"sync"
 
 	"github.com/sketchd/sketchd/internal/parallel"
@@ -27,15 +28,13 @@ func (p *panels) from(j, cols int) panels { return panels{p.words[j*p.steps:], p
 func (p *panels) pack(b words) {
 	p.steps, p.cols = b.Rows, b.Cols
 	p.words = Grow(p.words, b.Rows*RoundUp(b.Cols, Lanes))
-	for j := 0; j < b.Cols; j += Lanes {
+	bulk := 0
+	if b.ColStride == 1 && b.Cols >= Lanes && b.Rows > 0 {
+		bulk = b.Cols &^ (Lanes - 1)
+		active.pack(p.words, b.Data[:(b.Rows-1)*b.RowStride+bulk], b.RowStride, b.Rows, bulk)
+	}
+	for j := bulk; j < b.Cols; j += Lanes {
 		panel, width := p.panel(j), min(Lanes, b.Cols-j)
-		if width == Lanes && b.ColStride == 1 {
-			for k := range b.Rows {
-				row := *(*[Lanes]uint32)(b.Data[k*b.RowStride+j:])
-				*(*[Lanes]uint32)(panel[k*Lanes:]) = row
-			}
-			continue
-		}
 		clear(panel)
 		for lane := range width {
 			column := b.Data[(j+lane)*b.ColStride:]
@@ -76,13 +75,16 @@ func (w *workspace) strip(a words, i int) (data []uint32, row, step int) {
 	return w.left, 1, TileRows
 }
 
-// multiply adds a·b to c.
-func (w *workspace) multiply(tile tileFunc, c, a words, b panels) {
+// whole is the diagonal of a product of which every element is wanted.
+const whole = math.MaxInt32
+
+// multiply adds a·b to c. It may leave out what lies below a diagonal that starts in the given row.
+func (w *workspace) multiply(tile tileFunc, c, a words, b panels, diagonal int) {
 	require(c.Rows == a.Rows && a.Cols == b.steps && c.Cols == b.cols && c.ColStride == 1)
 	for i := 0; i < c.Rows; i += TileRows {
 		left, row, step := w.strip(a, i)
 		height := min(TileRows, c.Rows-i)
-		for j := 0; j < c.Cols; j += Lanes {
+		for j := max(i-diagonal, 0) &^ (Lanes - 1); j < c.Cols; j += Lanes {
 			width := min(Lanes, c.Cols-j)
 			out := c.Data[i*c.RowStride+j:][:(height-1)*c.RowStride+width]
 			if height == TileRows && width == Lanes {
@@ -126,9 +128,9 @@ func addColumns(c Matrix[float32], scale float32, a, b Matrix[float32], first, l
 	w := workspaces.Get().(*workspace)
 	defer workspaces.Put(w)
 	for j0 := first; j0 < last; j0 += blockCols {
-		j1, rows := min(j0+blockCols, last), c.Rows
+		j1, rows, diagonal := min(j0+blockCols, last), c.Rows, whole
 		if upper {
-			rows = min(rows, RoundUp(j1, TileRows))
+			rows, diagonal = min(rows, RoundUp(j1, TileRows)), j0
 		}
 		for k0 := 0; k0 < a.Cols; k0 += blockSteps {
 			k1 := min(k0+blockSteps, a.Cols)
@@ -136,7 +138,7 @@ func addColumns(c Matrix[float32], scale float32, a, b Matrix[float32], first, l
 			if scale != 1 {
 				Scale(cast[float32](w.right.words), scale)
 			}
-			w.multiply(active.tileFloat, wordsOf(c.Slice(0, rows, j0, j1)), wordsOf(a.Slice(0, rows, k0, k1)), w.right)
+			w.multiply(active.tileFloat, wordsOf(c.Slice(0, rows, j0, j1)), wordsOf(a.Slice(0, rows, k0, k1)), w.right, diagonal)
 		}
 	}
 }

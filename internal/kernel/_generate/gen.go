@@ -34,6 +34,7 @@ func main() {
 	interleave()
 	roots()
 	transpose()
+	pack()
 	Generate()
 }
 

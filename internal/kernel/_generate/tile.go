@@ -179,3 +179,29 @@ func transpose() {
 	})
 	finish()
 }
+
+func pack() {
+	TEXT("packAVX2", NOSPLIT, "func(panels, src *uint32, srcRow, rows, count int)")
+	Doc("packAVX2 takes its stride in bytes.")
+	Pragma("noescape")
+	panels, src, srcRow, panelBytes := arg("panels"), arg("src"), arg("srcRow"), arg("rows")
+	SHLQ(U8(6), panelBytes)
+	repeat(arg("rows"), func() {
+		from, to := GP64(), GP64()
+		MOVQ(src, from)
+		MOVQ(panels, to)
+		repeat(arg("count"), func() {
+			PREFETCHT0(Mem{Base: from, Index: srcRow, Scale: 4})
+			for half := range 2 {
+				v := YMM()
+				VMOVDQU(at(from, 32*half), v)
+				VMOVDQU(v, at(to, 32*half))
+			}
+			advance(from, 64)
+			ADDQ(panelBytes, to)
+		})
+		ADDQ(srcRow, src)
+		advance(panels, 64)
+	})
+	finish()
+}
