@@ -247,12 +247,10 @@ func (p *parser) vector(depth int) bool {
 		switch c := p.peek(); {
 		case startsNumber[c]:
 			value, n := scanFloat32(p.in[p.at:])
-			if size := math.Abs(value); n == 0 || size > math.MaxFloat64 {
+			if n == 0 {
 				return false
-			} else if size > math.MaxFloat32 {
-				value = math.Copysign(math.MaxFloat32, value)
 			}
-			p.at, p.numbers = p.at+n, append(p.numbers, float32(value))
+			p.at, p.numbers = p.at+n, append(p.numbers, value)
 		case p.null():
 			p.numbers = append(p.numbers, float32(math.NaN()))
 		case c != '[' || !p.vector(depth+1):

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
-	"math/bits"
 	"strconv"
 )
 
@@ -92,33 +91,43 @@ func IsMissingNumber(text []byte) bool {
 
 // scanFloat32 is scanNumber for the elements of vectors, which mostly come with 17 digits of which a float32 keeps 7.
 // Unless the number is small, it passes over those after the sixteenth decimal.
-func scanFloat32(b []byte) (value float64, length int) {
+func scanFloat32(b []byte) (value float32, length int) {
 	const window, zeros, everyByte = 32, 0x3030303030303030, 0x0101010101010101
 	if len(b) < window {
-		return scanNumber(b)
+		return scanAnyFloat32(b)
 	}
 	minus := 0
 	if b[0] == '-' {
 		minus = 1
 	}
 	text := (*[window - 1]byte)(b[minus:])
-	if text[0]-'0' > 9 || text[1] != '.' {
-		return scanNumber(b)
-	}
 	// Eight digits at a time: all from the first other byte on count as zeros.
-	var parts [3]uint64
-	length, open := 2, ^uint64(0)
-	for i := range parts {
-		word := binary.LittleEndian.Uint64(text[2+8*i:]) ^ zeros
+	digits := func(at int, open uint64) (word, kept uint64) {
+		word = binary.LittleEndian.Uint64(text[at:]) ^ zeros
 		others := (word | (word + 0x76*everyByte)) & (0x80 * everyByte)
-		kept := (others&-others>>7 - 1) & open
-		parts[i], length, open = word&kept, length+bits.Len64(kept)/8, uint64(int64(kept)>>63)
+		kept = (others&-others>>7 - 1) & uint64(int64(open)>>63)
+		return word & kept, kept
 	}
-	if length == 2 || open != 0 || text[length]|0x20 == 'e' || parts[0]&(1<<40-1) == 0 && text[0] == '0' {
-		return scanNumber(b)
+	high, first := digits(2, 1<<63)
+	low, second := digits(10, first)
+	_, third := digits(18, second)
+	length = 2 + int((first&everyByte+second&everyByte+third&everyByte)*everyByte>>56)
+	if text[0]-'0' > 9 || text[1] != '.' || first == 0 || int64(third) < 0 || text[length]|0x20 == 'e' || high&(1<<40-1) == 0 && text[0] == '0' {
+		return scanAnyFloat32(b)
 	}
-	mantissa := (uint64(text[0]-'0')*1e8+eightDigits(parts[0]))*1e8 + eightDigits(parts[1])
-	return math.Float64frombits(math.Float64bits(float64(int64(mantissa))*1e-16) | uint64(minus)<<63), length + minus
+	mantissa := (uint64(text[0]-'0')*1e8+eightDigits(high))*1e8 + eightDigits(low)
+	return math.Float32frombits(math.Float32bits(float32(float64(int64(mantissa))*1e-16)) | uint32(minus)<<31), length + minus
+}
+
+// scanAnyFloat32 clips a finite number to the range of a float32, and refuses another.
+func scanAnyFloat32(b []byte) (value float32, length int) {
+	exact, length := scanNumber(b)
+	if size := math.Abs(exact); size > math.MaxFloat64 {
+		return 0, 0
+	} else if size > math.MaxFloat32 {
+		exact = math.Copysign(math.MaxFloat32, exact)
+	}
+	return float32(exact), length
 }
 
 // eightDigits returns the number whose digits are the bytes of a word, lowest first.

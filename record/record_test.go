@@ -149,7 +149,7 @@ func FuzzScanFloat32(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		padded := []byte(text + strings.Repeat(",", 40))
 		got, n := scanFloat32(padded)
-		if want, length := scanNumber(padded); n != length || got != want && math.Abs(got-want) > 1e-10*math.Abs(want) {
+		if want, length := scanAnyFloat32(padded); n != length || got != want && got != math.Nextafter32(want, got) {
 			t.Errorf("%q gives %v and %d, want %v and %d", text, got, n, want, length)
 		}
 	})
