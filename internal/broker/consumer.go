@@ -36,8 +36,9 @@ type partition struct {
 	Partition
 	leader   int32
 	queue    []Fetched
-	next     int64 // the offset after the queue
-	end      int64 // the last stable offset, or −1 if unknown
+	memory   []Fetched // whose end is the queue
+	next     int64     // the offset after the queue
+	end      int64     // the last stable offset, or −1 if unknown
 	logStart int64
 	seeks    int // a fetch from before a seek is dropped
 	fetching bool
@@ -51,6 +52,18 @@ func (p *partition) position() int64 {
 		return p.queue[0].Source.Offset
 	}
 	return p.next
+}
+
+// enqueue takes over the memory of fetched.
+func (p *partition) enqueue(fetched []Fetched) {
+	if len(p.queue) > 0 {
+		joined := newFetched(len(p.queue) + len(fetched))
+		copy(joined[copy(joined, p.queue):], fetched)
+		releaseFetched(p.memory)
+		releaseFetched(fetched)
+		fetched = joined
+	}
+	p.queue, p.memory = fetched, fetched
 }
 
 func (p *partition) behind() bool { return p.end < 0 || p.next < p.end }
@@ -92,7 +105,7 @@ func (c *Consumer) Rewind(key Partition, offset int64) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if p := c.partitions[key]; p != nil && p.position() > offset {
-		p.queue, p.next, p.served = nil, offset, time.Now()
+		p.queue, p.memory, p.next, p.served = nil, nil, offset, time.Now()
 		p.seeks++
 		c.schedule()
 	}
@@ -129,7 +142,8 @@ func (c *Consumer) Take(dst []Fetched, records, bytes int, reached Offsets) ([]F
 			at, _ := slices.BinarySearchFunc(ready, p, byTime)
 			ready = slices.Insert(ready, at, p)
 		} else {
-			p.queue, p.served, blocked = nil, time.Now(), p.behind()
+			releaseFetched(p.memory)
+			p.queue, p.memory, p.served, blocked = nil, nil, time.Now(), p.behind()
 		}
 	}
 	for key, p := range c.partitions {

@@ -74,7 +74,9 @@ func batchHeaders(raw []byte) (headers []batchHeader) {
 func decode(p Partition, offset int64, response *kmsg.FetchResponseTopicPartition, ration int) (fetched []Fetched, next int64, err error) {
 	headers := batchHeaders(response.RecordBatches)
 	var short []batchHeader // franz-go reports an error for a malformed record in none of them
-	options := kgo.ProcessFetchPartitionOpts{Offset: offset, IsolationLevel: kgo.ReadCommitted(), Topic: p.Topic, Partition: p.ID}
+	memory := arenas.Get().(*arena)
+	defer memory.release()
+	options := kgo.ProcessFetchPartitionOpts{Offset: offset, IsolationLevel: kgo.ReadCommitted(), Topic: p.Topic, Partition: p.ID, Pools: []kgo.Pool{memory}}
 	result, next := kgo.ProcessFetchPartition(options, response, &rationed{ration}, func(m kgo.FetchBatchMetrics) {
 		if len(headers) > 0 {
 			if headers[0].next > offset && m.NumRecords < headers[0].records {
@@ -106,7 +108,7 @@ func decode(p Partition, offset int64, response *kmsg.FetchResponseTopicPartitio
 }
 
 func convert(records []*kgo.Record) []Fetched {
-	fetched := make([]Fetched, len(records))
+	fetched := newFetched(len(records))
 	for i, r := range records {
 		f := &fetched[i]
 		f.Key, f.Value, f.Time = r.Key, r.Value, r.Timestamp.UnixMilli()

@@ -128,7 +128,8 @@ func (c *Consumer) read(cl *claim, part *kmsg.FetchResponseTopicPartition, share
 		if err := c.Prepare(c.ctx, &f.Message); err != nil && i == 0 {
 			cl.err = err
 		} else if err != nil || ration < 0 {
-			cl.fetched, cl.after = cl.fetched[:i], f.Source.Offset
+			cl.after = f.Source.Offset
+			cl.fetched = slices.Delete(cl.fetched, i, len(cl.fetched)) // which clears them
 		}
 		ration -= len(f.Decoded)
 	}
@@ -175,11 +176,8 @@ func (c *Consumer) deliver(leader int32, claims []*claim, requestErr error) {
 			continue
 		}
 		if cl.fetching, cl.failures, cl.tooShort, cl.end = false, 0, 0, max(cl.last, 0); cl.seek == cl.seeks && cl.after > cl.offset {
-			if cl.next, cl.served = cl.after, time.Now(); len(cl.queue) == 0 {
-				cl.queue = cl.fetched
-			} else {
-				cl.queue = slices.Concat(cl.queue, cl.fetched)
-			}
+			cl.next, cl.served = cl.after, time.Now()
+			cl.enqueue(cl.fetched)
 		}
 	}
 	c.schedule()
