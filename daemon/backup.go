@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"archive/zip"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -26,8 +27,8 @@ func (d *Daemon) backup(ctx context.Context, out io.Writer) error {
 	}
 	d.sitesMutex.Lock()
 	defer d.sitesMutex.Unlock()
-	contents, err := d.store.Contents()
-	if err != nil {
+	var snapshot bytes.Buffer // out may be slow
+	if err := d.store.WriteSnapshot(&snapshot); err != nil {
 		return err
 	}
 	archive := zip.NewWriter(out)
@@ -38,7 +39,7 @@ func (d *Daemon) backup(ctx context.Context, out io.Writer) error {
 		}
 		return err
 	}
-	if err := add(snapshotEntry, store.Encode(contents)); err != nil {
+	if err := add(snapshotEntry, snapshot.Bytes()); err != nil {
 		return err
 	}
 	folder := os.DirFS(d.config.DataDir)

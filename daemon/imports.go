@@ -14,6 +14,7 @@ import (
 
 	"github.com/sketchd/sketchd/features"
 	"github.com/sketchd/sketchd/internal/board"
+	"github.com/sketchd/sketchd/internal/envelope"
 	"github.com/sketchd/sketchd/internal/must"
 	"github.com/sketchd/sketchd/site"
 	"github.com/sketchd/sketchd/sketch"
@@ -199,7 +200,7 @@ func (g *group) shareImports(ctx context.Context) error {
 		}
 		file, err := os.ReadFile(path)
 		if err == nil {
-			err = g.board.Publish(ctx, prefix+h.ID, h, file)
+			err = g.board.Publish(ctx, prefix+h.ID, h, envelope.Bytes(file))
 		}
 		if err != nil {
 			return err

@@ -1,11 +1,11 @@
 package daemon
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"slices"
 	"time"
 
@@ -125,10 +125,9 @@ func (d *Daemon) signed(spec *features.Spec, h site.Header, sums *sketch.Sketch)
 }
 
 func (e *exchange) send(ctx context.Context, spec *features.Spec, h site.Header, sums *sketch.Sketch) error {
-	var file bytes.Buffer
 	set := e.signed(spec, h, sums)
-	if _, err := set.Write(&file); err != nil {
+	return e.board.Publish(ctx, siteKind+h.ID, set.Parts[0].Header, func(w io.Writer) error {
+		_, err := set.Write(w)
 		return err
-	}
-	return e.board.Publish(ctx, siteKind+h.ID, set.Parts[0].Header, file.Bytes())
+	})
 }

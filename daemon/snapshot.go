@@ -51,12 +51,8 @@ func (g *group) saveSnapshot(ctx context.Context, final bool) error {
 	if saved.Offsets <= published.Offsets || !early && (waited < interval || saved.Labels == 0) {
 		return nil
 	}
-	contents, err := g.store.Contents()
-	if err != nil {
-		return broker.Permanent{Err: err}
-	}
 	g.lastSnapshot = time.Now()
-	if err := g.board.Publish(ctx, snapshotKind, saved, store.Encode(contents)); err != nil {
+	if err := g.board.Publish(ctx, snapshotKind, saved, g.store.WriteSnapshot); err != nil {
 		return err
 	}
 	g.metrics.snapshotTime.SetToCurrentTime()

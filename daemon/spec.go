@@ -12,12 +12,14 @@ import (
 	"github.com/sketchd/sketchd/internal/atomicfile"
 	"github.com/sketchd/sketchd/internal/board"
 	"github.com/sketchd/sketchd/internal/broker"
+	"github.com/sketchd/sketchd/internal/envelope"
+	"github.com/sketchd/sketchd/internal/must"
 )
 
 const maxSpecBytes = 32 << 20
 
 func (g *group) proposeSpec(ctx context.Context, generation int64, spec *features.Spec) error {
-	return g.board.Propose(ctx, specPrefix(generation)+spec.Fingerprint(), board.Compress(spec.Encode()))
+	return g.board.Propose(ctx, specPrefix(generation)+spec.Fingerprint(), must.Have(board.Compress(envelope.Bytes(spec.Encode()))))
 }
 
 // settleSpec proposes this replica's spec, if it has one and the topic has none, and adopts the oldest proposal.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sketchd/sketchd/internal/board"
 	"github.com/sketchd/sketchd/internal/broker"
+	"github.com/sketchd/sketchd/internal/envelope"
 	"github.com/sketchd/sketchd/internal/parallel"
 	"github.com/sketchd/sketchd/npclv/latent"
 )
@@ -72,7 +73,7 @@ func (g *group) shareLatent(ctx context.Context, generation int64) error {
 		return nil
 	}
 	g.latent = model
-	return g.board.Publish(ctx, kind, nil, model.Append(nil))
+	return g.board.Publish(ctx, kind, nil, envelope.Bytes(model.Append(nil)))
 }
 
 func (g *group) takeLatent(encoded []byte) error {

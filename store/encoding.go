@@ -1,32 +1,31 @@
 package store
 
 import (
+	"cmp"
 	"encoding/binary"
-	"maps"
-	"slices"
+	"io"
 
 	"github.com/sketchd/sketchd/internal/envelope"
+	"go.etcd.io/bbolt"
 )
 
 var snapshotFormat = envelope.Format{Magic: "SKETCHDS", Version: FormatVersion, Name: "snapshot"}
 
-// Encode returns a snapshot of the contents: each value after its section and its key, all with their lengths.
-func Encode(contents Contents) []byte {
-	size := 0
-	for name, section := range contents {
-		for key, value := range section {
-			size += len(name) + len(key) + len(value) + 3*binary.MaxVarintLen32
+// WriteSnapshot writes the contents: each value after its section and its key, all with their lengths.
+// A checkpoint may have to wait for it, so w must be quick.
+func (s *Store) WriteSnapshot(w io.Writer) error {
+	return snapshotFormat.Write(w, func(w io.Writer) error {
+		var head []byte
+		write := func(section, key, value []byte) error {
+			head = append(binary.AppendUvarint(head[:0], uint64(len(section))), section...)
+			head = append(binary.AppendUvarint(head, uint64(len(key))), key...)
+			head = binary.AppendUvarint(head, uint64(len(value)))
+			_, headErr := w.Write(head)
+			_, err := w.Write(value)
+			return cmp.Or(headErr, err)
 		}
-	}
-	body := make([]byte, 0, size)
-	for _, name := range slices.Sorted(maps.Keys(contents)) {
-		for _, key := range slices.Sorted(maps.Keys(contents[name])) {
-			for _, part := range [][]byte{[]byte(name), []byte(key), contents[name][key]} {
-				body = append(binary.AppendUvarint(body, uint64(len(part))), part...)
-			}
-		}
-	}
-	return snapshotFormat.Seal(body)
+		return s.guard(func() error { return s.db.View(func(tx *bbolt.Tx) error { return walk(tx, write) }) })
+	})
 }
 
 // Decode reads a snapshot. The values point into it.
@@ -49,10 +48,7 @@ func Decode(snapshot []byte) (Contents, error) {
 		if name == "" || name == string(manifestBucket) || len(parts[1]) == 0 {
 			return nil, envelope.ErrDamaged
 		}
-		if contents[name] == nil {
-			contents[name] = map[string][]byte{}
-		}
-		contents[name][string(parts[1])] = parts[2]
+		add(contents, name, string(parts[1]), parts[2])
 	}
 	return contents, nil
 }

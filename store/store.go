@@ -131,44 +131,52 @@ func (s *Store) open(path string, readOnly bool) (contents Contents, err error) 
 	return s.view()
 }
 
-func (s *Store) view() (contents Contents, err error) {
-	err = s.db.View(func(tx *bbolt.Tx) error {
-		contents, err = readAll(tx)
-		return err
+func (s *Store) view() (Contents, error) {
+	contents := Contents{}
+	return contents, s.db.View(func(tx *bbolt.Tx) error {
+		return walk(tx, func(section, key, value []byte) error {
+			add(contents, string(section), string(key), bytes.Clone(value))
+			return nil
+		})
 	})
-	return contents, err
 }
 
-func readAll(tx *bbolt.Tx) (Contents, error) {
+func add(contents Contents, section, key string, value []byte) {
+	if contents[section] == nil {
+		contents[section] = map[string][]byte{}
+	}
+	contents[section][key] = value
+}
+
+// walk checks and visits every value, in the order of the sections and the keys.
+func walk(tx *bbolt.Tx, visit func(section, key, value []byte) error) error {
 	manifest := tx.Bucket(manifestBucket)
 	if manifest == nil {
-		return nil, fmt.Errorf("%w (it has no manifest)", ErrDamaged)
+		return fmt.Errorf("%w (it has no manifest)", ErrDamaged)
 	}
 	if version := lastNumber(manifest.Get(versionKey)); version > FormatVersion && version < 1000 {
-		return nil, fmt.Errorf("%w (format %d)", ErrNewer, version)
+		return fmt.Errorf("%w (format %d)", ErrNewer, version)
 	} else if version != FormatVersion {
-		return nil, fmt.Errorf("%w (it has no format version)", ErrDamaged)
+		return fmt.Errorf("%w (it has no format version)", ErrDamaged)
 	}
-	contents, sum := Contents{}, uint64(0)
+	var sum uint64
 	err := tx.ForEach(func(name []byte, bucket *bbolt.Bucket) error {
 		if bytes.Equal(name, manifestBucket) {
 			return nil
 		}
-		section := map[string][]byte{}
-		contents[string(name)] = section
 		return bucket.ForEach(func(key, stored []byte) error {
 			value := stored[:max(len(stored)-8, 0)]
 			if checksum(string(name), string(key), value) != lastNumber(stored) {
 				return fmt.Errorf("%w (a checksum in %.40q is wrong)", ErrDamaged, name)
 			}
-			section[string(key)], sum = bytes.Clone(value), sum+lastNumber(stored)
-			return nil
+			sum += lastNumber(stored)
+			return visit(name, key, value)
 		})
 	})
 	if err == nil && sum != lastNumber(manifest.Get(sumKey)) {
 		err = fmt.Errorf("%w (values are missing)", ErrDamaged)
 	}
-	return contents, err
+	return err
 }
 
 // guard turns bbolt's panics and faults on a damaged file into errors, and names the cause of other errors.

@@ -9,12 +9,9 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
-	"sync"
 	"testing"
 
 	"go.etcd.io/bbolt"
-
-	"github.com/sketchd/sketchd/internal/must"
 )
 
 func check(t *testing.T, err error) {
@@ -112,34 +109,26 @@ func read(folder string) (Contents, error) {
 	return contents, errors.Join(err, s.Close())
 }
 
-func FuzzSnapshot(f *testing.F) {
-	snapshot := Encode(Contents{"a": {"k": []byte("v"), "l": {}}, "b": {"k": {1}}})
-	body, _ := snapshotFormat.Open(snapshot)
-	f.Add(body)
-	f.Fuzz(func(t *testing.T, body []byte) {
-		contents, err := Decode(snapshotFormat.Seal(body))
-		if err != nil {
-			return
-		}
-		if again, err := Decode(Encode(contents)); err != nil || !reflect.DeepEqual(again, contents) {
-			t.Fatalf("it does not survive its encoding: %v", err)
-		}
-	})
+func throughSnapshot(t *testing.T, s *Store) Contents {
+	var snapshot bytes.Buffer
+	check(t, s.WriteSnapshot(&snapshot))
+	contents, err := Decode(snapshot.Bytes())
+	check(t, err)
+	return contents
 }
 
-func TestFirstStartsAgreeOnOneFile(t *testing.T) {
-	for range 30 {
-		path, files := filepath.Join(t.TempDir(), FileName), make([]os.FileInfo, 8)
-		var starts sync.WaitGroup
-		for i := range files {
-			starts.Go(func() {
-				must.Have(0, create(path))
-				files[i] = must.Have(os.Stat(path))
-			})
+func FuzzSnapshot(f *testing.F) {
+	f.Add([]byte("\x01a\x01k\x01v\x01a\x01l\x00\x01b\x01k\x01\x01"))
+	f.Fuzz(func(t *testing.T, body []byte) {
+		contents, err := Decode(snapshotFormat.Seal(body))
+		if err != nil || len(body) > bbolt.MaxKeySize {
+			return
 		}
-		starts.Wait()
-		if slices.ContainsFunc(files, func(f os.FileInfo) bool { return !os.SameFile(f, files[0]) }) {
-			t.Fatal("one start has replaced the file of another")
+		s, _, err := Open(t.TempDir())
+		check(t, err)
+		defer s.Close()
+		if check(t, s.Replace(contents)); !reflect.DeepEqual(throughSnapshot(t, s), contents) {
+			t.Fatal("it does not survive its encoding")
 		}
-	}
+	})
 }

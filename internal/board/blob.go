@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -45,7 +46,7 @@ func (b *Board) Blobs(prefix string) (blobs []Blob) {
 
 // Publish writes a blob, and then deletes all of its kind that were begun before it. Of two that are written at
 // once, at least one thus stays whole.
-func (b *Board) Publish(ctx context.Context, kind string, about any, data []byte) error {
+func (b *Board) Publish(ctx context.Context, kind string, about any, content func(io.Writer) error) error {
 	if err := b.Sync(ctx); err != nil {
 		return err
 	}
@@ -53,7 +54,10 @@ func (b *Board) Publish(ctx context.Context, kind string, about any, data []byte
 	for _, note := range slices.Concat(b.Notes(blobPrefix+kind+"/"), b.Notes(chunkPrefix+kind+"/")) {
 		tombstones = append(tombstones, record.Message{Key: []byte(note.Key)})
 	}
-	data = Compress(data)
+	data, err := Compress(content)
+	if err != nil {
+		return broker.Permanent{Err: err}
+	}
 	name, sum := kind+"/"+rand.Text(), sha256.Sum256(data)
 	blob := Blob{From: b.next, SHA256: sum[:]}
 	for chunk := range slices.Chunk(data, chunkBytes) {
@@ -62,7 +66,6 @@ func (b *Board) Publish(ctx context.Context, kind string, about any, data []byte
 		}
 		blob.Chunks++
 	}
-	var err error
 	if blob.About, err = json.Marshal(about); err != nil {
 		return err
 	}

@@ -10,9 +10,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
-
-	"github.com/klauspost/compress/zstd"
 
 	"github.com/sketchd/sketchd/internal/broker"
 	"github.com/sketchd/sketchd/record"
@@ -107,22 +104,4 @@ func (b *Board) write(ctx context.Context, messages ...record.Message) error {
 		return fmt.Errorf("topic %s: %w", b.topic, err)
 	}
 	return nil
-}
-
-var encoder = sync.OnceValue(func() *zstd.Encoder {
-	e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<18)) // the options are valid
-	return e
-})
-
-// Compress returns data in zstd, which has a checksum.
-func Compress(data []byte) []byte { return encoder().EncodeAll(data, nil) }
-
-// Decompress undoes Compress, up to a limit.
-func Decompress(data []byte, limit int) ([]byte, error) {
-	decoder, err := zstd.NewReader(nil, zstd.WithDecoderMaxMemory(uint64(limit)), zstd.WithDecoderConcurrency(1))
-	if err != nil {
-		return nil, err
-	}
-	defer decoder.Close()
-	return decoder.DecodeAll(data, nil)
 }

@@ -3,12 +3,14 @@
 package envelope
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"slices"
+	"io"
 )
 
 // ErrDamaged is the error for a file that is not as it was written.
@@ -24,11 +26,31 @@ type Format struct {
 // Matches reports whether a file that starts so is of this kind.
 func (f Format) Matches(start []byte) bool { return bytes.HasPrefix(start, []byte(f.Magic)) }
 
+// Write writes the file for the body that a function writes.
+func (f Format) Write(w io.Writer, body func(io.Writer) error) error {
+	hash := sha256.New()
+	buffered := bufio.NewWriterSize(io.MultiWriter(w, hash), 1<<16)
+	_, _ = buffered.Write(binary.LittleEndian.AppendUint32([]byte(f.Magic), f.Version)) // Flush reports any error
+	if err := cmp.Or(body(buffered), buffered.Flush()); err != nil {
+		return err
+	}
+	_, err := w.Write(hash.Sum(nil))
+	return err
+}
+
 // Seal returns the file for a body.
 func (f Format) Seal(body []byte) []byte {
-	file := slices.Concat(binary.LittleEndian.AppendUint32([]byte(f.Magic), f.Version), body, make([]byte, sha256.Size))
-	sum := sha256.Sum256(file[:len(file)-sha256.Size])
-	return append(file[:len(file)-sha256.Size], sum[:]...)
+	var file bytes.Buffer
+	_ = f.Write(&file, Bytes(body)) // writing to memory cannot fail
+	return file.Bytes()
+}
+
+// Bytes returns a function that writes data.
+func Bytes(data []byte) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	}
 }
 
 // Open returns a file's body.
