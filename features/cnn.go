@@ -45,16 +45,14 @@ type convolution struct {
 	cells   []cell
 }
 
-// cell is a rectangle of patches. Its origins are padded to whole tiles by repeating the last.
-type cell struct {
-	origins []int32
-	patches int
-}
+// cell is the origins of a rectangle of patches.
+type cell []int32
 
 type convScratch struct {
 	pixels    []int16
 	gains     []float32
 	cellGains []float32
+	origins   []int32
 	pools     []float32
 }
 
@@ -85,12 +83,7 @@ func (c *convolution) compile(image int) {
 	for y := range down {
 		for x := range across {
 			cell := &c.cells[(2*y+1)*side/(2*down)*side+(2*x+1)*side/(2*across)]
-			cell.origins, cell.patches = append(cell.origins, int32(y*stride+x*c.shape.Channels)), cell.patches+1
-		}
-	}
-	for i := range c.cells {
-		for cell := &c.cells[i]; len(cell.origins)%kernel.TileRows != 0; {
-			cell.origins = append(cell.origins, cell.origins[cell.patches-1])
+			*cell = append(*cell, int32(y*stride+x*c.shape.Channels))
 		}
 	}
 }
@@ -117,7 +110,8 @@ func (c *convolution) apply(dst Rows, inputs []Input, s *scratch) {
 	}
 }
 
-// normalise centres the pixels, and sets the gain at each patch's origin to one over its contrast.
+// normalise centres the pixels, and sets the gain at each patch's origin to one over its contrast, or to 0
+// if it is flat.
 func (c *convolution) normalise(pixels []byte, s *convScratch) {
 	channels := c.shape.Channels
 	stride, run := c.shape.Width*channels, patchSide*channels
@@ -146,8 +140,11 @@ func (c *convolution) normalise(pixels []byte, s *convScratch) {
 		for x := 0; x < width && y >= patchSide-1; x++ {
 			sum, square = sum+sums[x], square+squares[x]
 			if left := x - patchSide + 1; left >= 0 {
-				spread := float32(n*square - sum*sum + contrastFloor*n*n)
-				s.gains[(y-patchSide+1)*stride+left*channels] = float32(n) / filterUnit / float32(math.Sqrt(float64(spread)))
+				spread, gain := n*square-sum*sum, float32(0)
+				if spread >= n*n {
+					gain = float32(n) / filterUnit / float32(math.Sqrt(float64(spread+contrastFloor*n*n)))
+				}
+				s.gains[(y-patchSide+1)*stride+left*channels] = gain
 				sum, square = sum-sums[left], square-squares[left]
 			}
 		}
@@ -158,20 +155,30 @@ func (c *convolution) normalise(pixels []byte, s *convScratch) {
 func (c *convolution) convolve(s *convScratch) {
 	filters := len(c.Filters) + c.Mirrored
 	s.pools = kernel.Grow(s.pools, 2*filters*len(c.cells))
+	clear(s.pools)
 	var pool [2 * kernel.Lanes]float32
 	for i, cell := range c.cells {
-		s.cellGains = kernel.Grow(s.cellGains, len(cell.origins))
-		clear(s.cellGains)
-		for k, origin := range cell.origins[:cell.patches] {
-			s.cellGains[k] = s.gains[origin]
-		}
-		sums, offset := s.pools[2*filters*i:], float32(responseBias*float32(len(cell.origins)))
-		for first := 0; first < filters; first += kernel.Lanes {
-			c.filters.ConvolvePool(&pool, first, s.pixels, cell.origins, s.cellGains, c.taps, responseBias)
+		s.choose(cell)
+		sums, offset := s.pools[2*filters*i:], float32(responseBias*float32(len(s.origins)))
+		for first := 0; first < filters && len(s.origins) > 0; first += kernel.Lanes {
+			c.filters.ConvolvePool(&pool, first, s.pixels, s.origins, s.cellGains, c.taps, responseBias)
 			for j := range min(kernel.Lanes, filters-first) {
 				sums[first+j], sums[filters+first+j] = pool[j]-offset, -pool[kernel.Lanes+j]-offset
 			}
 		}
+	}
+}
+
+// choose lists the patches of a cell that are not flat, filled up to whole tiles with some that have no gain.
+func (s *convScratch) choose(patches cell) {
+	s.origins, s.cellGains = s.origins[:0], s.cellGains[:0]
+	for _, origin := range patches {
+		if gain := s.gains[origin]; gain != 0 {
+			s.origins, s.cellGains = append(s.origins, origin), append(s.cellGains, gain)
+		}
+	}
+	for len(s.origins)%kernel.TileRows != 0 {
+		s.origins, s.cellGains = append(s.origins, patches[len(patches)-1]), append(s.cellGains, 0)
 	}
 }
 
@@ -182,7 +189,7 @@ func (c *convolution) joinMirrored(s *convScratch) {
 		opposite := i/side*side + c.Grid - i%side
 		for sign := range 2 {
 			sums := s.pools[(2*i+sign)*all:][own-c.Mirrored : own]
-			kernel.AddScaled(sums, s.pools[(2*opposite+sign)*all:][own:all], float32(cell.patches)/float32(c.cells[opposite].patches))
+			kernel.AddScaled(sums, s.pools[(2*opposite+sign)*all:][own:all], float32(len(cell))/float32(len(c.cells[opposite])))
 			kernel.Scale(sums, 0.5)
 		}
 	}
@@ -193,10 +200,10 @@ func (c *convolution) pool(dst []int16, s *convScratch) {
 	own, all, side := len(c.Filters), len(c.Filters)+c.Mirrored, c.Grid+1
 	for i := range c.Grid * c.Grid {
 		at := i/c.Grid*side + i%c.Grid
-		sums, patches := s.pools[2*at*all:][:2*all], c.cells[at].patches // no later feature needs this cell
+		sums, patches := s.pools[2*at*all:][:2*all], len(c.cells[at]) // no later feature needs this cell
 		for _, cell := range [...]int{at + 1, at + side, at + side + 1} {
 			kernel.AddScaled(sums, s.pools[2*cell*all:][:2*all], 1)
-			patches += c.cells[cell].patches
+			patches += len(c.cells[cell])
 		}
 		for sign := range 2 {
 			kernel.Roots(dst[(2*i+sign)*own:][:own], sums[sign*all:][:own], 512*512/float32(patches))

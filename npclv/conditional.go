@@ -1,9 +1,11 @@
 package npclv
 
 import (
+	"sync"
+	"unsafe"
+
 	"github.com/sketchd/sketchd/features"
 	"github.com/sketchd/sketchd/npclv/latent"
-	"sync"
 )
 
 // partCoder gives ideal code lengths for one kind of input. No bits are written.
@@ -69,11 +71,12 @@ type scratch struct {
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
 // touch reads the start of each code's values, so that they come from memory together and not in turn.
-func touch[T int16 | uint16](s *scratch, ys []*Code, values func(*Code) []T) {
-	const perLine, most = 32, 256
+func touch[T byte | int16 | uint16](s *scratch, ys []*Code, values func(*Code) []T) {
+	const lineBytes, mostLines = 64, 8
 	var sum T
+	perLine := lineBytes / int(unsafe.Sizeof(sum))
 	for _, y := range ys {
-		for v, i := values(y), 0; i < min(len(v), most); i += perLine {
+		for v, i := values(y), 0; i < min(len(v), mostLines*perLine); i += perLine {
 			sum += v[i]
 		}
 	}

@@ -90,5 +90,6 @@ func (c *shiftCoder) prepare(x *Code, s *scratch) float64 {
 }
 
 func (c *shiftCoder) code(bits []float64, x *Code, ys []*Code, s *scratch) float64 {
+	touch(s, ys, func(y *Code) []byte { return y.planes[c.image] })
 	return c.match(bits, x.planes[c.image], func(i int) []byte { return ys[i].planes[c.image] }, s)
 }
