@@ -2,6 +2,7 @@ package sketch
 
 import (
 	"math"
+	"sync"
 
 	"github.com/sketchd/sketchd/internal/kernel"
 )
@@ -43,9 +44,13 @@ func (h *Head) HeldOut(features kernel.Matrix[int16], classes []int) kernel.Matr
 	return scores
 }
 
+var spareResiduals = sync.Pool{New: func() any { return new(floats) }}
+
 // distancesToOwnMean returns ‖U⁻ᵀ(f − μ_c)‖² for each vector.
 func (h *Head) distancesToOwnMean(features kernel.Matrix[int16], classes []int) []float64 {
-	residuals := kernel.NewMatrix[float32](features.Cols, features.Rows)
+	residuals := spareResiduals.Get().(*floats)
+	defer spareResiduals.Put(residuals)
+	residuals.Reset(features.Cols, features.Rows)
 	for first := 0; first < features.Rows; first += kernel.Lanes { // a cache line at a time
 		for j, center := range h.center {
 			row := residuals.Row(j)
@@ -54,7 +59,7 @@ func (h *Head) distancesToOwnMean(features kernel.Matrix[int16], classes []int) 
 			}
 		}
 	}
-	kernel.SolveLower(h.factor.upper, residuals)
+	kernel.SolveLower(h.factor.upper, *residuals)
 	distances := make([]float64, features.Rows)
 	for j := range residuals.Rows {
 		for i, v := range residuals.Row(j) {
