@@ -17,6 +17,16 @@ import (
 // standard deviations apart, as one-hot codes do, and a new category needs no new spec.
 const categoryLength = 16
 
+// halfCorners holds the coordinates for eight bits of a hash.
+var halfCorners = func() (table [256][categoryLength / 2]int16) {
+	for bits := range table {
+		for i := range table[bits] {
+			table[bits][i] = int16(bits>>i&1)*Unit/2 - Unit/4
+		}
+	}
+	return table
+}()
+
 // ErrNoUsableField is the error for a record that has none of the spec's fields.
 var ErrNoUsableField = errors.New("the record has no usable field")
 
@@ -107,9 +117,7 @@ func (s *slot) encode(in *Input, f *record.Field) (present bool, err error) {
 		in.Texts[s.at] = appendNormalised(in.Texts[s.at][:0], f.Spelling())
 	default:
 		corner := mix(xxhash.Sum64(record.Canonical(f.Spelling())) + s.salt)
-		for i := range categoryLength {
-			in.Dense[s.at+i] = int16(corner>>i&1)*Unit/2 - Unit/4
-		}
+		*(*[8]int16)(in.Dense[s.at:]), *(*[8]int16)(in.Dense[s.at+8:]) = halfCorners[byte(corner)], halfCorners[byte(corner>>8)]
 	}
 	if s.Gaps {
 		in.Dense[s.at+len(s.Center)] = 0

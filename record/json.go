@@ -2,10 +2,12 @@ package record
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
+	"math/bits"
 	"strconv"
 	"unicode/utf8"
 )
@@ -274,9 +276,22 @@ var plain = func() (table [256]bool) {
 	return table
 }()
 
+// skipPlain passes over plain bytes, eight at a time, and may stop early near the end.
+func skipPlain(in []byte, i int) int {
+	for ; i+8 <= len(in); i += 8 {
+		// The lowest byte that is under a space, a quote, a backslash or not ASCII gets its top bit set.
+		word := binary.LittleEndian.Uint64(in[i:])
+		others := (word - ' '*everyByte) | (word ^ '"'*everyByte - everyByte) | (word ^ '\\'*everyByte - everyByte) | word
+		if others &= 0x80 * everyByte; others != 0 {
+			return i + bits.TrailingZeros64(others)/8
+		}
+	}
+	return i
+}
+
 func (p *parser) string() ([]byte, error) {
 	in, start, escaped, ascii := p.in, p.at, false, true
-	for i := start + 1; i < len(in); i++ {
+	for i := skipPlain(in, start+1); i < len(in); i = skipPlain(in, i+1) {
 		switch c := in[i]; {
 		case plain[c]:
 		case c == '"':

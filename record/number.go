@@ -89,10 +89,12 @@ func IsMissingNumber(text []byte) bool {
 	return IsMissing(text)
 }
 
+const everyByte = 0x0101010101010101
+
 // scanFloat32 is scanNumber for the elements of vectors, which mostly come with 17 digits of which a float32 keeps 7.
 // Unless the number is small, it passes over those after the sixteenth decimal.
 func scanFloat32(b []byte) (value float32, length int) {
-	const window, zeros, everyByte = 32, 0x3030303030303030, 0x0101010101010101
+	const window, zeros = 32, '0' * everyByte
 	if len(b) < window {
 		return scanAnyFloat32(b)
 	}
