@@ -7,6 +7,7 @@ import os
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -79,14 +80,19 @@ def starts(broker: str) -> None:
 
 
 def cores(data: Path) -> None:
-    print_header("`eval`, seconds", "one core", "two", "ratio")
+    """Two runs at once on one core each show how much the machine's second core is worth."""
+    print_header("`eval`, seconds, best of three", "one core", "two", "ratio", "the ratio for two separate runs")
+
+    def seconds(files: tuple[Path, Path], count: int, at_once: int) -> float:
+        os.environ["GOMAXPROCS"] = str(count)
+        with ThreadPoolExecutor() as pool:
+            runs = pool.map(lambda _: sketchd("eval", "--train", files[0], "--test", files[1]), range(at_once))
+            return float(max(run["wall"] for run in runs))
+
     for name in ("letter", "banking77", "fashion-mnist"):
-        train, test = split(data, name)
-        seconds = []
-        for count in "12":
-            os.environ["GOMAXPROCS"] = count
-            seconds.append(sketchd("eval", "--train", train, "--test", test)["wall"])
-        print_row(name, *(f"{s:.2f}" for s in seconds), f"{seconds[0] / seconds[1]:.2f}")
+        rounds = [[seconds(split(data, name), *way) for way in ((1, 1), (2, 1), (1, 2))] for _ in range(3)]
+        one, two, both = map(min, zip(*rounds, strict=True))
+        print_row(name, *(f"{value:.2f}" for value in (one, two, one / two, 2 * one / both)))
 
 
 def main() -> None:

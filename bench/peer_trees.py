@@ -67,7 +67,12 @@ class CapyMOA:
         values = {**self.columns.categories, "label": task.labels}
         codes = {name: [str(i) for i in range(len(names))] for name, names in values.items()}
         self.schema = stream.Schema.from_custom([*self.columns.names, "label"], "label", codes)
-        settings = {"grace_period": 50, "confidence": 0.1, "tie_threshold": 0.5} if eager else {}
+        settings: dict[str, Any] = {"grace_period": 50, "confidence": 0.1, "tie_threshold": 0.5} if eager else {}
+        self.scale = 1.0
+        if task.kind in ("image", "vector"):
+            # Its naive Bayes multiplies densities without logarithms, so hundreds of them must each be near 1.
+            self.scale = 0.35 / np.std([numbers(record) for record in task.sample[:500]], axis=0).mean()
+            settings |= {"grace_period": 200, "leaf_prediction": "MajorityClass"} if eager else {}
         self.model = (
             classifier.AdaptiveRandomForestClassifier(self.schema, ensemble_size=10)
             if many
@@ -76,16 +81,16 @@ class CapyMOA:
 
     def learn(self, records: list[Record]) -> None:
         for record in records:
-            row = np.array(self.columns.row(record), float)
+            row = self.scale * np.array(self.columns.row(record), float)
             self.model.train(self.core.LabeledInstance.from_array(self.schema, row, self.numbers[record["label"]]))
 
     def predict(self, records: list[Record]) -> list[str]:
-        rows = np.array([self.columns.row(record) for record in records], float)
+        rows = self.scale * np.array([self.columns.row(record) for record in records], float)
         return [self.labels[self.model.predict(self.core.Instance.from_array(self.schema, row)) or 0] for row in rows]
 
 
 def tuned(task: Task, name: str) -> Learner:
-    """On tables, trees that split eagerly are tried too. CapyMOA's forest does that by default."""
+    """Trees that split eagerly are tried too, where that is quick. CapyMOA's forest does so by default."""
     library = River if name.startswith("River") else CapyMOA
-    grid = [False, True] if task.kind == "table" and name != "CapyMOA forest" else [False]
+    grid = [False, True] if name == "CapyMOA tree" or (task.kind == "table" and library is River) else [False]
     return best_of(task, partial(library, task, name.endswith("forest")), grid)

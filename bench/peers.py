@@ -16,20 +16,26 @@ from common import HERE, Record, print_header, print_row, tool
 from peer import PEERS
 from workloads import KINDS, prepare
 
-PHASE_SECONDS = 2
+PHASE_SECONDS = 3
 MOST_BYTES = 400e6
 
 
+def backlog_rate(service: Service, file: Path, label_every: int, guess: float) -> float:
+    """Return the records a CPU-second on a backlog of some seconds, which a short one before it sizes and warms up."""
+    most = int(MOST_BYTES / len(file.read_bytes().partition(b"\n")[0]))
+    rate = guess
+    for seconds in (PHASE_SECONDS / 3, PHASE_SECONDS):
+        count = min(int(seconds * rate) + 1, most)
+        rate = count / max(service.backlog(file, count, label_every), 0.01)
+    return rate
+
+
 def through_kafka(service: Service, train: Path, test: Path, rates: Record, latency_seconds: int) -> Record:
-    """Time a backlog of queries, a steady load, and a backlog of labels. The rates in process size the backlogs."""
-    most = int(MOST_BYTES / len(test.read_bytes().partition(b"\n")[0]))
-    count = min(int(PHASE_SECONDS * rates["answering"]) + 1, most)
+    """Time a backlog of queries, a steady load, and a backlog of labels."""
     service.backlog(test, 1, 0)
-    answering = count / service.backlog(test, count, 0)
+    answering = backlog_rate(service, test, 0, rates["answering"])
     latency = service.steady(train, max(answering / 2, 2), latency_seconds, 100)
-    count = min(int(2 * PHASE_SECONDS * rates["learning"]) + 1, most)
-    count = max(count, 4 * rates["learned"]) if rates["learned"] < 5 * rates["learning"] else count
-    learning = count / service.backlog(train, count, 1)
+    learning = backlog_rate(service, train, 1, rates["learning"])
     return {"kafka_answering": answering, "kafka_learning": learning, "memory": service.memory("VmHWM"), **latency}
 
 
@@ -39,6 +45,7 @@ def measure_sketchd(broker: str, topic: str, train: Path, test: Path) -> Record:
         service.wait(lambda _: True)
         service.backlog(train, result["learned"], 1)
         service.wait(lambda status: status["model"]["fitted"] == result["learned"])
+        time.sleep(11)  # for the checkpoint and the snapshot of those labels, which are no cost of answering
         service.settle()
         return {**result, **through_kafka(service, train, test, result, 12)}  # long enough for a checkpoint
 
