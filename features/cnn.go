@@ -185,11 +185,11 @@ func (s *convScratch) choose(patches cell) {
 // joinMirrored averages each mirrored filter's sums with those of its mirror image in the opposite cell.
 func (c *convolution) joinMirrored(s *convScratch) {
 	own, all, side := len(c.Filters), len(c.Filters)+c.Mirrored, c.Grid+1
-	for i, cell := range c.cells {
+	for i := range c.cells {
 		opposite := i/side*side + c.Grid - i%side
 		for sign := range 2 {
 			sums := s.pools[(2*i+sign)*all:][own-c.Mirrored : own]
-			kernel.AddScaled(sums, s.pools[(2*opposite+sign)*all:][own:all], float32(len(cell))/float32(len(c.cells[opposite])))
+			kernel.AddScaled(sums, s.pools[(2*opposite+sign)*all:][own:all], 1)
 			kernel.Scale(sums, 0.5)
 		}
 	}

@@ -280,18 +280,20 @@ func TestSpikyNumbersAreResolvedAndShown(t *testing.T) {
 	}
 }
 
-func TestFurtherFiltersIgnoreMirroring(t *testing.T) {
-	shape, rng := Shape{14, 14, 3}, rand.New(rand.NewPCG(1, 2))
+func TestGoldenDigestOfMirroredFiltersAndFlatPatches(t *testing.T) {
+	shape, random := Shape{14, 14, 3}, stream(1)
 	pixels := make([]byte, shape.Values())
-	for i := range pixels {
-		pixels[i] = byte(rng.Int())
+	for i := range len(pixels) / 2 {
+		pixels[i] = byte(random.next())
 	}
 	var mirrored []byte
 	for i := range shape.Width * shape.Height {
 		mirrored = append(mirrored, pixels[3*(i+shape.Width-1-2*(i%shape.Width)):][:3]...)
 	}
-	random := stream(1)
-	cnn := CNN{Size: 2 * 4 * 4 * 20, Grid: 4, Filters: learnFilters([][]byte{pixels}, shape, 20, &random), Mirrored: 17}
+	cnn := CNN{Size: 2 * 4 * 4 * 20, Grid: 4, Filters: make([][]int16, 20), Mirrored: 17}
+	for i := range 20 * 75 {
+		cnn.Filters[i%20] = append(cnn.Filters[i%20], int16(random.below(201)-100))
+	}
 	var rows Rows
 	must.Have(NewMap(&Spec{Version: Version, Fields: []Field{{Name: "x", Type: Image, Shape: shape, CNN: cnn}}})).
 		Apply(&rows, []Input{{Images: [][]byte{pixels}}, {Images: [][]byte{mirrored}}})
@@ -302,5 +304,15 @@ func TestFurtherFiltersIgnoreMirroring(t *testing.T) {
 	}
 	if largest[false] > 1 || largest[true] < 50 {
 		t.Errorf("mirroring changes mirrored features by %d, and plain ones by %d", largest[false], largest[true])
+	}
+	if got := fmt.Sprintf("%.8x", sha256.Sum256(must.Have(binary.Append(nil, binary.LittleEndian, rows.Row(0))))); got != "fc2142c4b3da7174" {
+		t.Errorf("digest %s on the %s path", got, kernel.Path())
+	}
+}
+
+func TestShiftedRepeatsTheEdge(t *testing.T) {
+	m, in := &Map{images: []*convolution{{shape: Shape{3, 2, 1}}}}, Input{Images: [][]byte{{1, 2, 3, 4, 5, 6}}}
+	if got := fmt.Sprint(m.Shifted(in, 1, 0).Images, m.Shifted(in, 0, -1).Images, in.Images); got != "[[1 1 2 4 4 5]] [[4 5 6 4 5 6]] [[1 2 3 4 5 6]]" {
+		t.Error(got)
 	}
 }
