@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 )
 
 // HTTP is how the listener is protected.
@@ -27,5 +28,13 @@ func (h *HTTP) Load() (token string, serving *tls.Config, err error) {
 	if err != nil {
 		return "", nil, errors.Join(errors.New("http.tls.cert_file and http.tls.key_file must name a certificate and its key"), err)
 	}
-	return token, &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12}, nil
+	// Each connection reads the files anew, for a renewed certificate. While only one of them is new, the last pair serves.
+	var last atomic.Pointer[tls.Certificate]
+	last.Store(&pair)
+	return token, &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+		if pair, err := tls.LoadX509KeyPair(h.CertFile, h.KeyFile); err == nil {
+			last.Store(&pair)
+		}
+		return last.Load(), nil
+	}}, nil
 }

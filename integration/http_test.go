@@ -132,7 +132,10 @@ func TestOffLoopbackATokenIsNeeded(t *testing.T) {
 	certificate, key := writeIdentity(t, t.TempDir())
 	r.arguments = r.with("--set", "http.token_file="+writeLines(t, []string{token + "\r", ""}), "--set", "http.tls.cert_file="+certificate, "--set", "http.tls.key_file="+key)
 	r.start()
-	client, base := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: must.Have(config.Roots(certificate))}}}, "https://"+r.address
+	trusting := func() *http.Client {
+		return &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: must.Have(config.Roots(certificate))}}}
+	}
+	client, base := trusting(), "https://"+r.address
 	eventually(t, "HTTPS", func() bool { code, _ := request(client, "GET "+base+"/readyz", ""); return code == http.StatusOK })
 	expectCodes(t, client, base, publicRoutes, http.StatusOK)
 	expectCodes(t, client, base, privateRoutes, http.StatusUnauthorized)
@@ -142,6 +145,10 @@ func TestOffLoopbackATokenIsNeeded(t *testing.T) {
 	if _, status := request(client, "GET "+base+"/v1/status", "", "Authorization: Bearer "+token); strings.Contains(status+r.log(), token[1:]) {
 		t.Error("the token is in the status or in the log")
 	}
+	writeIdentity(t, filepath.Dir(certificate))
+	expectCodes(t, trusting(), base, publicRoutes, http.StatusOK)
+	check(t, os.Remove(key))
+	expectCodes(t, trusting(), base, publicRoutes, http.StatusOK)
 }
 
 func TestTheDataDirectoryIsPrivateEvenInAnOpenFolder(t *testing.T) {
