@@ -86,6 +86,7 @@ func (l *loop) owns(m *record.Message) bool {
 
 // parse passes over tombstones, sketchd's own output and batches that could not be read.
 func (l *loop) parse(fetched []broker.Fetched, out *parcel) []*record.Record {
+	clear(l.messages)
 	l.messages, l.times = l.messages[:0], l.times[:0]
 	for i := range fetched {
 		switch f := &fetched[i]; {

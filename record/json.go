@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+	"slices"
 	"strconv"
 	"unicode/utf8"
 )
@@ -105,9 +106,10 @@ func (p *parser) object(path []byte, depth int) error {
 			if err := p.label(p.Fields[fields:], len(name)); err != nil {
 				return err
 			}
-			p.Fields = p.Fields[:fields]
+			p.keepFields(fields)
 		case string(name) == "id":
-			if p.ID, p.Fields = p.in[valueStart:p.at], p.Fields[:fields]; !json.Valid(p.ID) {
+			p.keepFields(fields)
+			if p.ID = p.in[valueStart:p.at]; !json.Valid(p.ID) {
 				p.ID = nil // it holds NaN
 			}
 		case string(name) == "retract" && isFlag(p.in[valueStart:p.at]):
@@ -153,7 +155,7 @@ func (f *Field) Spelling() []byte {
 
 // add appends a field. It is filled in place, as copying one costs more than parsing it.
 func (p *parser) add(name []byte, kind Kind) *Field {
-	p.Fields = append(p.Fields, Field{})
+	p.Fields = slices.Grow(p.Fields, 1)[:len(p.Fields)+1] // keepFields has left zeros there
 	f := &p.Fields[len(p.Fields)-1]
 	f.Name, f.Kind = name, kind
 	return f
@@ -233,7 +235,7 @@ func (p *parser) array(name []byte, depth int) error {
 		for _, f := range p.Fields[fields:] {
 			p.text = append(append(p.text, f.Bytes...), ' ')
 		}
-		p.Fields = p.Fields[:fields]
+		p.keepFields(fields)
 		p.add(name, Words).Bytes = p.text[start : len(p.text)-1]
 	}
 	return nil

@@ -112,7 +112,14 @@ func (r *Record) Parse(m Message, labelField string) {
 
 // reset empties r, but keeps its memory.
 func (r *Record) reset(m Message) {
-	*r = Record{Message: m, Fields: r.Fields[:0], text: r.text[:0], numbers: r.numbers[:0]}
+	r.keepFields(0)
+	*r = Record{Message: m, Fields: r.Fields, text: r.text[:0], numbers: r.numbers[:0]}
+}
+
+// keepFields clears those past the first n. A stale one would keep its message alive, and all that was fetched with it.
+func (r *Record) keepFields(n int) {
+	clear(r.Fields[n:])
+	r.Fields = r.Fields[:n]
 }
 
 func (r *Record) parseValue(labelField string) error {
@@ -210,6 +217,7 @@ func (r *Record) WithoutLabel(labelField string) Message {
 // Batch parses many messages on all cores, in memory that it reuses.
 type Batch struct {
 	records []*Record
+	used    int
 }
 
 // Parse returns one record a message, valid until the next call.
@@ -217,6 +225,10 @@ func (b *Batch) Parse(messages []Message, labelField string) []*Record {
 	for len(b.records) < len(messages) {
 		b.records = append(b.records, new(Record))
 	}
+	for ; b.used > len(messages); b.used-- {
+		b.records[b.used-1].reset(Message{})
+	}
+	b.used = len(messages)
 	parallel.Chunks(len(messages), 256, func(lo, hi int) {
 		for i := lo; i < hi; i++ {
 			b.records[i].Parse(messages[i], labelField)

@@ -5,10 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
 	"unicode/utf8"
+	"weak"
 )
 
 func parse(value string, headers ...Header) *Record {
@@ -153,4 +155,16 @@ func FuzzScanFloat32(f *testing.F) {
 			t.Errorf("%q gives %v and %d, want %v and %d", text, got, n, want, length)
 		}
 	})
+}
+
+func TestABatchLetsGoOfEarlierMessages(t *testing.T) {
+	var batch Batch
+	earlier := []byte(`{"a":1,"b":["x","y"],"c":2,"id":7,"label":"a long enough name"}`)
+	alive := weak.Make(&earlier[0])
+	batch.Parse([]Message{{Value: earlier}, {Value: earlier}}, "label")
+	batch.Parse([]Message{{Value: []byte(`{"a":1}`)}}, "label")
+	if runtime.GC(); alive.Value() != nil {
+		t.Error("an earlier message is still held")
+	}
+	runtime.KeepAlive(&batch)
 }
