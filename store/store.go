@@ -122,12 +122,15 @@ func (s *Store) open(path string, readOnly bool) (contents Contents, err error) 
 	} else if info.Size() == 0 {
 		return nil, fmt.Errorf("%w (the file is empty)", ErrDamaged)
 	}
-	if s.db, err = bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second, ReadOnly: readOnly}); err != nil {
+	// To map more of the file, bbolt would copy a whole checkpoint, and wait for any snapshot.
+	options := &bbolt.Options{Timeout: time.Second, ReadOnly: readOnly, InitialMmapSize: 1 << 30}
+	if s.db, err = bbolt.Open(path, 0o600, options); err != nil {
 		if errors.As(err, new(syscall.Errno)) || errors.Is(err, bolterrors.ErrTimeout) {
 			return nil, err
 		}
 		return nil, fmt.Errorf("%w (%w)", ErrDamaged, err)
 	}
+	s.db.AllocSize = 1 << 16 // what the file grows by beyond its need
 	return s.view()
 }
 
