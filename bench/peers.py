@@ -16,26 +16,25 @@ from common import HERE, Record, print_header, print_row, tool
 from peer import PEERS
 from workloads import KINDS, prepare
 
-PHASE_SECONDS = 3
 MOST_BYTES = 400e6
 
 
-def backlog_rate(service: Service, file: Path, label_every: int, guess: float) -> float:
-    """Return the records a CPU-second on a backlog of some seconds, which a short one before it sizes and warms up."""
+def backlog_rates(service: Service, file: Path, label_every: int, guess: float, *seconds: float) -> list[float]:
+    """Return the records a CPU-second on backlogs of about so many seconds. A short one warms up and sizes them."""
     most = int(MOST_BYTES / len(file.read_bytes().partition(b"\n")[0]))
-    rate = guess
-    for seconds in (PHASE_SECONDS / 3, PHASE_SECONDS):
-        count = min(int(seconds * rate) + 1, most)
-        rate = count / max(service.backlog(file, count, label_every), 0.01)
-    return rate
+    rates = [guess]
+    for length in (1, *seconds):
+        count = min(int(length * rates[-1]) + 1, most)
+        rates.append(count / max(service.backlog(file, count, label_every), 0.01))
+    return rates[2:]
 
 
 def through_kafka(service: Service, train: Path, test: Path, rates: Record, latency_seconds: int) -> Record:
     """Time a backlog of queries, a steady load, and a backlog of labels."""
     service.backlog(test, 1, 0)
-    answering = backlog_rate(service, test, 0, rates["answering"])
+    answering = max(backlog_rates(service, test, 0, rates["answering"], 1, 1, 1))
     latency = service.steady(train, max(answering / 2, 2), latency_seconds, 100)
-    learning = backlog_rate(service, train, 1, rates["learning"])
+    [learning] = backlog_rates(service, train, 1, rates["learning"], 3)  # in one piece, so that no fit is left out
     return {"kafka_answering": answering, "kafka_learning": learning, "memory": service.memory("VmHWM"), **latency}
 
 
