@@ -29,13 +29,14 @@ func (w *worker) rank(scores []float32, sharpness float32, least int) {
 		for ; at > 0 && gaps[at-1] > gap; at-- {
 			classes[at], gaps[at] = classes[at-1], gaps[at-1]
 		}
-		if classes[at], gaps[at] = class, gap; n >= least && gaps[n-1] > candidateGap {
-			for n > least && gaps[n-1] > candidateGap {
-				n--
-			}
-			bound = max(gaps[n-1], candidateGap)
-		} else if n == maxCandidates {
+		classes[at], gaps[at] = class, gap
+		for n > least && gaps[n-1] > candidateGap {
+			n--
+		}
+		if n == maxCandidates {
 			bound = gaps[n-1]
+		} else if n >= least {
+			bound = max(gaps[n-1], candidateGap)
 		}
 	}
 	w.ranking = w.ranking[:0]

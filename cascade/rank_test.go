@@ -1,0 +1,37 @@
+package cascade
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+func TestRankMatchesSortingAndSoftmax(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	var w worker
+	for range 2000 {
+		scores, sharpness, least := make([]float32, 1+rng.IntN(40)), 0.1+10*rng.Float32(), 1+rng.IntN(maxCandidates)
+		for i := range scores {
+			scores[i] = float32(rng.NormFloat64())
+		}
+		var all []ranked
+		total := 0.0
+		for class, score := range scores {
+			logit := float64(sharpness * (score - slices.Max(scores)))
+			all, total = append(all, ranked{class: class, logit: logit}), total+math.Exp(logit)
+		}
+		slices.SortStableFunc(all, func(a, b ranked) int { return cmp.Compare(b.logit, a.logit) })
+		n := min(least, len(all))
+		for n < min(len(all), maxCandidates) && all[n].logit > -candidateGap {
+			n++
+		}
+		w.rank(scores, sharpness, least)
+		if !slices.EqualFunc(w.ranking, all[:n], func(got, want ranked) bool {
+			return got.class == want.class && math.Abs(got.p-math.Exp(want.logit)/total) < 1e-3
+		}) {
+			t.Fatalf("got %v, want %v", w.ranking, all[:n])
+		}
+	}
+}
