@@ -24,6 +24,7 @@ type Factor struct {
 // Equal sketches give equal factors. It uses up m's covariance.
 func (m *Moments) Factor(blocks []int) *Factor {
 	s := newShrinker(m, blocks)
+	defer func() { m.covariance = floats{} }() // a fit goes on for long without it
 	ratio := float64(m.covariance.Rows) / float64(m.Total)
 	// With more features than vectors, the evidence can favour a λ that merely interpolates.
 	lowest := max(int(math.Round(math.Log2(ratio)/2))-4, minShrinkagePower)

@@ -40,6 +40,6 @@ func newRun() *cobra.Command {
 func tuneRuntime() {
 	parallel.KeepSpare(2)
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50)
+		debug.SetGCPercent(35)
 	}
 }
