@@ -2,6 +2,7 @@
 
 import argparse
 import tempfile
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -53,7 +54,9 @@ def through_kafka(broker: str, data: Path, partitions: int, passes: int) -> list
         labels, queries = 16_000 * passes, 40_000 * passes
         learning = service.backlog(train, labels, 1)
         service.wait(lambda status: status["model"]["fitted"] == labels)
-        return [1e6 * learning / labels, 1e6 * service.backlog(test, queries, 0) / queries, service.memory("VmHWM")]
+        answering = service.backlog(test, queries, 0)
+        time.sleep(13)  # so that even the shortest run has a checkpoint and a snapshot in its peak
+        return [1e6 * learning / labels, 1e6 * answering / queries, service.memory("VmHWM")]
 
 
 def compare(title: str, size: int, measure: Callable[[int], list[float]]) -> None:
