@@ -24,7 +24,7 @@ type evaluation struct {
 	shots, latentSteps                       int
 	seed                                     uint64
 
-	fileReader
+	fileLearner
 	classifier  *cascade.Classifier
 	score       evaluate.Score
 	escalation  evaluate.Escalation
@@ -71,7 +71,7 @@ func newEval() *cobra.Command {
 		if len(e.stream) > 0 && c.Classifier.NPCLV.NeedsLatent() && c.Classifier.Latent.Model == nil {
 			return fmt.Errorf("npclv.compressor=%s needs a model, and --stream trains none: make one with sketchd train, and set latent.file", c.Classifier.NPCLV.Compressor)
 		}
-		e.fileReader, e.latentSteps = newFileReader(c, log), c.LatentSteps
+		e.fileLearner, e.latentSteps = newFileLearner(c, log), c.LatentSteps
 		e.scoreLate = func(label string, a join.Answer) { e.score.Add(label, a.Prediction()) }
 		c.Classifier.TestThenTrain = len(e.stream) > 0
 		if e.classifier, err = newClassifier(c.Classifier, e.sketches); err != nil {

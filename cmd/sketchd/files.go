@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"slices"
 	"time"
@@ -12,8 +11,6 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
-	"github.com/sketchd/sketchd/config"
-	"github.com/sketchd/sketchd/join"
 	"github.com/sketchd/sketchd/record"
 	"github.com/sketchd/sketchd/record/datafile"
 )
@@ -24,16 +21,6 @@ const batchRecords, batchBytes = 2048, 8 << 20
 // fileReader reads data files in batches, ahead of their use, with a progress bar on a terminal.
 type fileReader struct {
 	labelField string
-	log        *slog.Logger
-	table      *join.Table
-	tick       int64 // stands in for the time
-	scoreLate  func(label string, a join.Answer)
-	problems   int
-	candidates record.LabelCandidates
-}
-
-func newFileReader(c *config.Config, log *slog.Logger) fileReader {
-	return fileReader{labelField: c.Classifier.LabelField, log: log, table: join.New(c.JoinWindow, c.JoinMegabytes<<20), scoreLate: func(string, join.Answer) {}}
 }
 
 func (f *fileReader) messages(ctx context.Context, doing string, paths []string, use func([]record.Message) error) error {
@@ -106,16 +93,6 @@ func (f *fileReader) records(ctx context.Context, doing string, paths []string, 
 	return f.messages(ctx, doing, paths, func(messages []record.Message) error {
 		return use(slices.DeleteFunc(slices.Clone(batch.Parse(messages, f.labelField)), (*record.Record).IsDeletion))
 	})
-}
-
-// reject logs the first few records that cannot be used.
-func (f *fileReader) reject(source record.Source, cause error) {
-	const shown = 5
-	if f.problems++; f.problems <= shown {
-		f.log.Warn("rejected a record", "file", source.Topic, "line", source.Offset, "cause", cause)
-	} else if f.problems == shown+1 {
-		f.log.Warn("further rejected records are only counted")
-	}
 }
 
 // checkFiles finds, before any work is done, a mistyped name and an output that would replace an input.

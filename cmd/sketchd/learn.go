@@ -5,15 +5,32 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 
 	"github.com/sketchd/sketchd/cascade"
+	"github.com/sketchd/sketchd/config"
 	"github.com/sketchd/sketchd/join"
 	"github.com/sketchd/sketchd/record"
 )
 
+// fileLearner gives the records of files to a classifier, and joins late labels with them.
+type fileLearner struct {
+	fileReader
+	log        *slog.Logger
+	table      *join.Table
+	tick       int64 // stands in for the time
+	scoreLate  func(label string, a join.Answer)
+	problems   int
+	candidates record.LabelCandidates
+}
+
+func newFileLearner(c *config.Config, log *slog.Logger) fileLearner {
+	return fileLearner{fileReader: fileReader{c.Classifier.LabelField}, log: log, table: join.New(c.JoinWindow, c.JoinMegabytes<<20), scoreLate: func(string, join.Answer) {}}
+}
+
 // learn gives records to the classifier, and logs those that cannot be used.
-func (f *fileReader) learn(classifier *cascade.Classifier, records []*record.Record) {
+func (f *fileLearner) learn(classifier *cascade.Classifier, records []*record.Record) {
 	for _, r := range records {
 		if r.Err != nil {
 			f.reject(r.Source, r.Err)
@@ -24,7 +41,7 @@ func (f *fileReader) learn(classifier *cascade.Classifier, records []*record.Rec
 }
 
 // learnAnswered learns records and verdicts. The answers, if there are any, are those that the records got.
-func (f *fileReader) learnAnswered(classifier *cascade.Classifier, records []*record.Record, answers []cascade.Prediction) {
+func (f *fileLearner) learnAnswered(classifier *cascade.Classifier, records []*record.Record, answers []cascade.Prediction) {
 	rejected := classifier.Learn(slices.DeleteFunc(slices.Clone(records), (*record.Record).IsVerdict))
 	for i, r := range records {
 		f.tick++
@@ -39,21 +56,31 @@ func (f *fileReader) learnAnswered(classifier *cascade.Classifier, records []*re
 	f.table.Expire(f.tick)
 }
 
-func (f *fileReader) learnAll(ctx context.Context, classifier *cascade.Classifier, paths []string) error {
+func (f *fileLearner) learnAll(ctx context.Context, classifier *cascade.Classifier, paths []string) error {
 	return f.records(ctx, "learning", paths, func(records []*record.Record) error {
 		f.learn(classifier, records)
 		return nil
 	})
 }
 
-func (f *fileReader) rejectAll(rejections []cascade.Rejection) {
+// reject logs the first few records that cannot be used.
+func (f *fileLearner) reject(source record.Source, cause error) {
+	const shown = 5
+	if f.problems++; f.problems <= shown {
+		f.log.Warn("rejected a record", "file", source.Topic, "line", source.Offset, "cause", cause)
+	} else if f.problems == shown+1 {
+		f.log.Warn("further rejected records are only counted")
+	}
+}
+
+func (f *fileLearner) rejectAll(rejections []cascade.Rejection) {
 	for _, r := range rejections {
 		f.reject(r.Source, r.Err)
 	}
 }
 
 // finishLearning fixes the spec, and reports why nothing was learned, if so.
-func (f *fileReader) finishLearning(classifier *cascade.Classifier) error {
+func (f *fileLearner) finishLearning(classifier *cascade.Classifier) error {
 	rejections, err := classifier.FixSpec()
 	if f.rejectAll(rejections); err != nil && f.candidates.Labeled() {
 		return fmt.Errorf("nothing was learned: %w", err)
@@ -64,7 +91,7 @@ func (f *fileReader) finishLearning(classifier *cascade.Classifier) error {
 	return f.requireLabels(classifier)
 }
 
-func (f *fileReader) requireLabels(classifier *cascade.Classifier) error {
+func (f *fileLearner) requireLabels(classifier *cascade.Classifier) error {
 	switch {
 	case classifier.Labels() > 0:
 		return nil
@@ -76,7 +103,7 @@ func (f *fileReader) requireLabels(classifier *cascade.Classifier) error {
 	return fmt.Errorf("nothing was learned: %s", f.candidates.Advice(f.labelField))
 }
 
-func (f *fileReader) learnUnlabeled(ctx context.Context, classifier *cascade.Classifier, paths []string) error {
+func (f *fileLearner) learnUnlabeled(ctx context.Context, classifier *cascade.Classifier, paths []string) error {
 	return f.records(ctx, "reading unlabeled records", paths, func(records []*record.Record) error {
 		for _, r := range records {
 			r.Label = ""

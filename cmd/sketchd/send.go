@@ -38,7 +38,7 @@ func newSend() *cobra.Command {
 			return err
 		}
 		defer s.producer.Client.Close()
-		files := newFileReader(c, log)
+		files := fileReader{c.Classifier.LabelField}
 		err = files.messages(cmd.Context(), "sending", paths, func(messages []record.Message) error {
 			return s.send(cmd.Context(), messages, *dropLabels)
 		})

@@ -38,7 +38,7 @@ func newSketch() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		files := newFileReader(c, log)
+		files := newFileLearner(c, log)
 		if err := files.learnAll(cmd.Context(), classifier, paths); err != nil {
 			return err
 		}

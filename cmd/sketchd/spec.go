@@ -27,7 +27,7 @@ func newSpec() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		files, errEnough := newFileReader(c, log), errors.New("enough")
+		files, errEnough := newFileLearner(c, log), errors.New("enough")
 		err = files.records(cmd.Context(), "sampling", paths, func(records []*record.Record) error {
 			if files.learn(classifier, records); classifier.Spec() != nil {
 				return errEnough

@@ -31,7 +31,7 @@ func newTrain() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		files := newFileReader(c, log)
+		files := newFileLearner(c, log)
 		if err := files.learnUnlabeled(cmd.Context(), classifier, paths); err != nil {
 			return err
 		}
