@@ -80,10 +80,9 @@ func (f *fileReader) readInto(ctx context.Context, doing string, paths []string,
 }
 
 func newProgressBar(doing string, length int64, ofBytes bool) *progressbar.ProgressBar {
-	if length == 0 || !term.IsTerminal(int(os.Stderr.Fd())) {
-		return progressbar.DefaultSilent(-1)
-	}
 	return progressbar.NewOptions64(length, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(doing),
+		progressbar.OptionSetVisibility(length != 0 && term.IsTerminal(int(os.Stderr.Fd()))),
+		progressbar.OptionSetSpinnerChangeInterval(0), // a spinner on a timer races with the updates
 		progressbar.OptionShowBytes(ofBytes), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
 }
 
