@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"testing"
 	"time"
 
@@ -47,10 +48,17 @@ func setUpAndRun(m *testing.M) error {
 
 var buildArguments = []string{"build"}
 
+var givenPorts sync.Map
+
+// freePort never gives one twice, since an earlier one may not be bound yet.
 func freePort() int {
 	listener := must.Have(net.Listen("tcp", "127.0.0.1:0"))
 	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
+	port := listener.Addr().(*net.TCPAddr).Port
+	if _, given := givenPorts.LoadOrStore(port, true); given {
+		return freePort()
+	}
+	return port
 }
 
 func loopback(port int) string { return fmt.Sprint("127.0.0.1:", port) }
