@@ -422,3 +422,18 @@ func BenchmarkCholesky(b *testing.B) {
 		})
 	}
 }
+
+func TestExpAndLogMatchTheStandardLibrary(t *testing.T) {
+	for x := -700.0; x < 700; x += 0.00731 {
+		want := math.Exp(x)
+		if got := Exp(x); !(math.Abs(got/want-1) < 1e-12) {
+			t.Fatalf("Exp(%v) = %v, want %v", x, got, want)
+		}
+		if got := Log(want); !(math.Abs(got-x) < 1e-11) {
+			t.Fatalf("Log(%v) = %v, want %v", want, got, x)
+		}
+	}
+	if Exp(-701) != 0 || Exp(math.Inf(-1)) != 0 || Exp(0) != 1 || !math.IsNaN(Log(Exp(math.NaN()))) {
+		t.Error("a special case is wrong")
+	}
+}

@@ -1,9 +1,9 @@
 package latent
 
 import (
-	"math"
 	"slices"
 
+	"github.com/sketchd/sketchd/internal/kernel"
 	"github.com/sketchd/sketchd/internal/parallel"
 )
 
@@ -22,7 +22,7 @@ const latentBins, latentReach = 1 << 12, 24
 var (
 	byteBins       = alphabet{256, func(k float64) float64 { return (k-0.5)*binWidth - 1 }}
 	equalWidthBins = alphabet{latentBins, func(k float64) float64 { return (2*k/latentBins - 1) * latentReach }}
-	equalMassBins  = alphabet{latentBins, func(k float64) float64 { return math.Log(k / (latentBins - k)) }}
+	equalMassBins  = alphabet{latentBins, func(k float64) float64 { return kernel.Log(k / (latentBins - k)) }}
 )
 
 // move is one step of encoding: a level is popped with q, or pushed with p. Decoding undoes them in reverse.

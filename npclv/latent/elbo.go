@@ -113,7 +113,7 @@ func (p *pass) backward(m *Model, gradient []float32) {
 
 func logisticNoise(random *rand.Rand) float32 {
 	u := (float64(random.Uint32()) + 0.5) / (1 << 32)
-	return float32(math.Log(u / (1 - u)))
+	return float32(kernel.Log(u / (1 - u)))
 }
 
 // fixedNoise is the same for every record, so that a code length depends on the record and the model alone.
@@ -129,7 +129,7 @@ var fixedNoise = func() func(level, j int) float32 {
 }()
 
 // passRecords records go through the networks together, and stay in the cache.
-const passRecords = 18
+const passRecords = 12
 
 // NELBO returns each record's negative evidence lower bound in bits, which is the mean length of its bits-back code.
 func (m *Model) NELBO(records [][]byte) []float64 {

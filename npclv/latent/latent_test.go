@@ -51,6 +51,31 @@ func TestCostsMatchGonum(t *testing.T) {
 	}
 }
 
+func TestFarBinsCostTheirDistanceAndTheirSlopesMatchDifferences(t *testing.T) {
+	const step = 1e-7
+	for _, l := range []logistic{{mean: 0.3, scale: 0.2}, {mean: -0.2, scale: leastValueScale}, {mean: 3, scale: 0.01}, {mean: -3, scale: 0.01}} {
+		total := 0.0
+		for b := range 256 {
+			cost := func(mean, scale float64) float64 {
+				nats, _, _ := logistic{mean: l.mean + mean*l.scale, scale: l.scale + scale*l.scale}.binCost(byte(b))
+				return nats / l.scale
+			}
+			nats, byMean, byScale := l.binCost(byte(b))
+			wantMean, wantScale := (cost(step, 0)-cost(-step, 0))/(2*step), (cost(0, step)-cost(0, -step))/(2*step)
+			if !(math.Abs(byMean-wantMean)+math.Abs(byScale-wantScale) < 1e-4*(1/l.scale+math.Abs(wantScale))) {
+				t.Fatalf("%v, byte %d: slopes %v and %v, want %v and %v", l, b, byMean, byScale, wantMean, wantScale)
+			}
+			if far := (math.Abs(valueOf(byte(b))-l.mean) - binWidth/2) / l.scale; b%255 != 0 && far > 20 && math.Abs(nats-far+math.Log(-math.Expm1(-binWidth/l.scale))) > 1e-6 {
+				t.Fatalf("%v: byte %d, which lies %v scales out, costs %v", l, b, far, nats)
+			}
+			total += math.Exp(-nats)
+		}
+		if math.Abs(total-1) > 1e-9 {
+			t.Errorf("%v: the bins hold %v", l, total)
+		}
+	}
+}
+
 // Each layer's weights and biases are moved along their gradient and along a random direction.
 func TestGradientsMatchDifferences(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 4))

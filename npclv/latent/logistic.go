@@ -1,6 +1,10 @@
 package latent
 
-import "math"
+import (
+	"math"
+
+	"github.com/sketchd/sketchd/internal/kernel"
+)
 
 // logistic is a logistic distribution.
 type logistic struct {
@@ -20,44 +24,47 @@ const leastValueScale, leastLatentScale = binWidth / 16, 0.02
 
 // logisticAt reads distribution i of a network's output.
 func logisticAt(out []float32, i int, leastScale float64) logistic {
-	slope := math.Exp(min(float64(out[2*i+1])-1, 4))
+	slope := kernel.Exp(float64(min(out[2*i+1]-1, 4)))
 	return logistic{float64(out[2*i]), leastScale + slope, slope}
 }
 
-func sigmoid(u float64) float64 { return 1 / (1 + math.Exp(-u)) }
+// Beyond so many scales from the mean, a tail is exponential to the last bit.
+const tailStart = 40
 
-func (l logistic) cdf(x float64) float64 { return sigmoid((x - l.mean) / l.scale) }
+func (l logistic) cdf(x float64) float64 {
+	return 1 / (1 + kernel.Exp(min((l.mean-x)/l.scale, tailStart)))
+}
 
 // cost returns −ln of the density at z, and its derivatives by the mean and the scale.
 func (l logistic) cost(z float64) (nats, byMean, byScale float64) {
 	u := (z - l.mean) / l.scale
-	e := math.Exp(-math.Abs(u))
+	e := kernel.Exp(-math.Abs(u))
 	tanh := math.Copysign((1-e)/(1+e), u)
-	return math.Abs(u) + math.Log(l.scale*(1+e)*(1+e)), -tanh / l.scale, (1 - u*tanh) / l.scale
+	return math.Abs(u) + kernel.Log(l.scale*(1+e)*(1+e)), -tanh / l.scale, (1 - u*tanh) / l.scale
 }
 
-// binCost is cost for the bin of a byte. With its edges at u and v, in scales from the mean, the mass is
-// σ(v) − σ(u) = σ(v)·σ(−u)·(1 − e^(u−v)), and an outer bin keeps one factor.
+// binCost is cost for the bin of a byte. With its edges u scales above the mean and v below, the mass is
+// (1 − e^(−u−v))·σ(u)·σ(v). The outer edge of an outer bin is infinitely far.
 func (l logistic) binCost(b byte) (nats, byMean, byScale float64) {
-	inverse, mass := 1/l.scale, 1.0
-	factor := func(edge, sign float64) {
-		t := sign * (edge - l.mean) * inverse
-		e := math.Exp(-math.Abs(t))
-		rest := e / (1 + e) // σ(−t)
-		if mass *= 1 - rest; t < 0 {
-			nats, rest = nats-t, 1-rest
-		}
-		byMean, byScale = byMean+sign*rest*inverse, byScale+t*rest*inverse
+	inverse := 1 / l.scale
+	u := (valueOf(b) + binWidth/2 - l.mean) * inverse
+	v := binWidth*inverse - u
+	var inward float64 // a bin far out is moved to the start of the tail, and pays for the way
+	if u < -tailStart && b < 255 {
+		inward = -tailStart - u
+	} else if v < -tailStart && b > 0 {
+		inward = tailStart + v
 	}
+	var above, below float64 // the odds of lying beyond each edge
 	if b < 255 {
-		factor(valueOf(b)+binWidth/2, 1)
+		above = kernel.Exp(-u - inward)
 	}
 	if b > 0 {
-		factor(valueOf(b)-binWidth/2, -1)
+		below = kernel.Exp(inward - v)
 	}
-	if b > 0 && b < 255 {
-		e := math.Exp(-binWidth * inverse)
-		mass, byScale = mass*(1-e), byScale+binWidth*inverse*inverse*e/(1-e)
-	}
-	return nats - math.Log(mass), byMean, byScale
+	both := above * below
+	overAbove, overBelow, overBoth := 1/(1+above), 1/(1+below), 1/(1-both)
+	above, below = above*overAbove, below*overBelow
+	nats = math.Abs(inward) - kernel.Log((1-both)*overAbove*overBelow)
+	return nats, (above - below) * inverse, (u*above + v*below + (u+v)*both*overBoth) * inverse
 }
