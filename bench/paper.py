@@ -1,10 +1,11 @@
 """The experiments of Jiang et al., "Few-Shot Non-Parametric Learning with Deep Latent Variable Model"."""
 
 import argparse
+import hashlib
+import json
 import tempfile
 from collections import Counter
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -22,25 +23,27 @@ Lengths = dict[str, Any]
 @dataclass(frozen=True)
 class Bench:
     data: Path
-    models: Path
+    folder: Path
     seconds: int
     queries: int
     references: int
 
     def model(self, name: str, layers: int) -> Path:
-        path = self.models / f"{name}-{layers}.latent"
+        path = self.folder / f"{name}-{layers}.latent"
         if not path.exists():
             settings = ["--time", f"{self.seconds}s", "--set", f"latent.layers={layers}"]
             sketchd("train", "-o", path, *settings, split(self.data, name)[0])
         return path
 
 
-@cache
 def lengths(bench: Bench, name: str, layers: int = 2, **flags: object) -> Lengths:
     train, test = split(bench.data, name)
     defaults = {"train": train, "test": test, "queries": bench.queries, "shots": bench.references}
     arguments = [f"-{key}={value}" for key, value in {"model": bench.model(name, layers), **defaults, **flags}.items()]
-    return {**tool("lengths", *arguments), "k": 3 if name == "cifar10" else 2}  # as in the paper
+    kept = bench.folder / f"{name}-{hashlib.sha256(repr(arguments).encode()).hexdigest()[:12]}.json"
+    if not kept.exists():
+        kept.write_text(json.dumps(tool("lengths", *arguments)))
+    return {**json.loads(kept.read_text()), "k": 3 if name == "cifar10" else 2}  # as in the paper
 
 
 def accuracy(found: Lengths, shots: int, distance: str = "ncd") -> tuple[float, float]:
@@ -65,7 +68,7 @@ def accuracy(found: Lengths, shots: int, distance: str = "ncd") -> tuple[float, 
 
 
 def cell(found: Lengths, shots: int, distance: str = "ncd") -> str:
-    return "{:.0f} / {:.0f}".format(*accuracy(found, shots, distance))
+    return "{:.1f} / {:.1f}".format(*accuracy(found, shots, distance))
 
 
 def bit_rates(bench: Bench) -> None:
@@ -165,13 +168,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--tables", nargs="+", choices=tables, default=list(tables))
-    parser.add_argument("--models", type=Path, help="folder in which to keep the models between runs")
+    parser.add_argument("--keep", type=Path, help="folder for the models and code lengths, from which a run resumes")
     parser.add_argument("--seconds", type=int, default=600, help="of training for each model")
     parser.add_argument("--queries", type=int, default=1000)
     parser.add_argument("--references", type=int, default=100, help="a class; at least 50")
     o = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(o.data.resolve(), (o.models or Path(scratch)).resolve(), o.seconds, o.queries, o.references)
+        bench = Bench(o.data.resolve(), (o.keep or Path(scratch)).resolve(), o.seconds, o.queries, o.references)
         for name in o.tables:
             print(f"\n{name}; accuracies are blind / under the paper's tie rule\n")
             tables[name](bench)
