@@ -62,28 +62,26 @@ func (c *coding) alphabet(level int) alphabet {
 	return equalWidthBins
 }
 
-func (c *coding) centres(level int) []float32 {
-	c.z[level] = c.z[level][:0]
-	for _, k := range c.bins[level] {
-		c.z[level] = append(c.z[level], float32(c.alphabet(level).edge(float64(k)+0.5)))
-	}
-	return c.z[level]
+// add appends a bin to a level, and its centre to the level's values.
+func (c *coding) add(level, bin int) {
+	c.z[level] = append(c.z[level][:len(c.bins[level])], float32(c.alphabet(level).edge(float64(bin)+0.5)))
+	c.bins[level] = append(c.bins[level], bin)
 }
 
 // transfer pops or pushes the level of a move, under the move's distribution, with one stack a record.
 func (c *coding) transfer(stacks []*Stack, m move, pop bool) {
-	level, top, size := m.level, int(c.Layers), c.sizes[m.level]
-	distribution := func(i int) logistic { return c.prior(level, top, i) }
+	level, size := m.level, c.sizes[m.level]
+	distribution := func(i int) logistic { return c.prior(c.Model, level, i) }
 	if m.pop {
-		q := c.Model.up[level-1].forward(&c.pass.up[level-1], c.parameters, c.centres(level-1))
+		q := c.Model.up[level-1].forward(&c.pass.up[level-1], c.parameters, c.z[level-1])
 		distribution = func(i int) logistic { return logisticAt(q, i, leastLatentScale) }
-	} else if level < top {
-		c.p[level] = c.Model.down[level].forward(&c.pass.down[level], c.parameters, c.centres(level+1))
+	} else if level < int(c.Layers) {
+		c.p[level] = c.Model.down[level].forward(&c.pass.down[level], c.parameters, c.z[level+1])
 	}
 	for r, s := range stacks {
 		for j := range size {
 			if i := (r+1)*size - 1 - j; pop {
-				c.bins[level] = append(c.bins[level], s.pop(c.alphabet(level), distribution(r*size+j), m.pop))
+				c.add(level, s.pop(c.alphabet(level), distribution(r*size+j), m.pop))
 			} else {
 				s.push(c.alphabet(level), distribution(i), c.bins[level][i], m.pop)
 			}
@@ -106,7 +104,7 @@ func (m *Model) PushEach(stacks []*Stack, scheme Scheme, records [][]byte) []flo
 		for i := lo; i < hi; i++ {
 			bits[i] = -stacks[i].Bits()
 			for _, b := range records[i] {
-				c.bins[0] = append(c.bins[0], int(b))
+				c.add(0, int(b))
 			}
 		}
 		for _, move := range scheme.moves(int(m.Layers)) {

@@ -62,7 +62,7 @@ func (p *pass) generate(m *Model, records [][]byte) {
 		for r, x := range records {
 			for i := r * size; i < (r+1)*size; i++ {
 				var nats, byMean, byScale float64
-				prior := p.prior(level, top, i)
+				prior := p.prior(m, level, i)
 				if level == 0 {
 					nats, byMean, byScale = prior.binCost(x[i-r*size])
 				} else {
@@ -84,12 +84,18 @@ func flushed(v float64) float32 {
 	return float32(v)
 }
 
-func (p *pass) prior(level, top, i int) logistic {
+// prior returns p for value i of a level. The colours of a pixel vary together, so the network gives each but the
+// first as an offset from the one before.
+func (p *pass) prior(m *Model, level, i int) logistic {
 	switch level {
-	case top:
+	case len(m.down):
 		return standard
 	case 0:
-		return logisticAt(p.p[0], i, leastValueScale)
+		l := logisticAt(p.p[0], i, leastValueScale)
+		if m.Channels > 1 && m.Width > 1 && uint32(i)%uint32(m.Channels) > 0 {
+			l.mean += float64(p.z[0][i-1])
+		}
+		return l
 	}
 	return logisticAt(p.p[level], i, leastLatentScale)
 }
@@ -160,9 +166,10 @@ func (m *Model) Describe(record []byte) *Description {
 	defer passes.Put(p)
 	first := Model{up: m.up[:1], sizes: m.sizes[:2], parameters: m.parameters}
 	p.infer(&first, [][]byte{record}, fixedNoise)
-	d, out := &Description{rest: p.nats[0]}, m.down[0].forward(&p.down[0], m.parameters, p.z[1])
+	d := &Description{rest: p.nats[0]}
+	p.p[0] = m.down[0].forward(&p.down[0], m.parameters, p.z[1])
 	for i, b := range record {
-		nats, _, _ := logisticAt(out, i, leastValueScale).binCost(b)
+		nats, _, _ := p.prior(m, 0, i).binCost(b)
 		d.rest += nats
 	}
 	for i := range p.z[1] {
