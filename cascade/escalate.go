@@ -11,7 +11,7 @@ import (
 const candidateGap = 5
 
 // A class is not compressed with if its nearest key lies this many times as far as a better class's, in squared distance.
-const farFactor = 1.75
+const farFactor = 1.3
 
 // escalates reports whether the ranking is uncertain. If the best class has no references here, those of the others
 // could only draw the answer to themselves.
