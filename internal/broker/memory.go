@@ -49,3 +49,6 @@ func releaseFetched(fetched []Fetched) {
 		spareFetched[bits.Len(uint(cap(fetched)))-1].Put(&fetched)
 	}
 }
+
+// buffers holds the bytes of requests.
+var buffers = sync.Pool{New: func() any { return new([]byte) }}

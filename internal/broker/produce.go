@@ -1,15 +1,14 @@
 package broker
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"sync"
 	"time"
 
 	"github.com/segmentio/kafka-go"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/sketchd/sketchd/record"
 )
@@ -126,12 +125,17 @@ func isTooLarge(err error) bool {
 }
 
 func (c *Client) produce(ctx context.Context, p Partition, messages []*record.Message, now time.Time) error {
-	response, err := c.kafka.Produce(ctx, &kafka.ProduceRequest{
-		Topic: p.Topic, Partition: int(p.ID), RequiredAcks: kafka.RequireAll,
-		Records: &recordReader{messages: messages, record: kafka.Record{Time: now}},
-	})
-	if err == nil {
-		err = response.Error
+	const version, allReplicas = 7, -1 // Kafka 2.1 and later
+	batch := buffers.Get().(*[]byte)
+	*batch = appendBatch((*batch)[:0], messages, now)
+	request := &kmsg.ProduceRequest{
+		Version: version, Acks: allReplicas, TimeoutMillis: int32(requestTimeout.Milliseconds() / 2),
+		Topics: []kmsg.ProduceRequestTopic{{Topic: p.Topic, Partitions: []kmsg.ProduceRequestTopicPartition{{Partition: p.ID, Records: *batch}}}},
+	}
+	response, err := c.send(ctx, &exchange{leaderOf: &p, request: request})
+	if err == nil { // or else the transport may still be reading the batch
+		buffers.Put(batch)
+		err = errorOf(response.(*kmsg.ProduceResponse))
 	}
 	switch {
 	case err == nil:
@@ -144,32 +148,12 @@ func (c *Client) produce(ctx context.Context, p Partition, messages []*record.Me
 	return fmt.Errorf("writing to %s: %w", p.Topic, err)
 }
 
-// recordReader feeds messages to kafka-go through one reused record.
-type recordReader struct {
-	messages   []*record.Message
-	record     kafka.Record
-	key, value byteSource
-}
-
-type byteSource struct{ bytes.Reader }
-
-func (*byteSource) Close() error { return nil }
-
-func (s *byteSource) of(b []byte) kafka.Bytes {
-	if s.Reset(b); b == nil {
-		return nil
+func errorOf(response *kmsg.ProduceResponse) error {
+	if len(response.Topics) != 1 || len(response.Topics[0].Partitions) != 1 {
+		return kafka.UnknownTopicOrPartition
 	}
-	return s
-}
-
-func (r *recordReader) ReadRecord() (*kafka.Record, error) {
-	if len(r.messages) == 0 {
-		return nil, io.EOF
+	if code := response.Topics[0].Partitions[0].ErrorCode; code != 0 {
+		return kafka.Error(code)
 	}
-	m := r.messages[0]
-	r.messages, r.record.Key, r.record.Value, r.record.Headers = r.messages[1:], r.key.of(m.Key), r.value.of(m.Value), r.record.Headers[:0]
-	for _, h := range m.Headers {
-		r.record.Headers = append(r.record.Headers, kafka.Header(h))
-	}
-	return &r.record, nil
+	return nil
 }

@@ -38,7 +38,10 @@ func (e *exchange) Broker(cluster protocol.Cluster) (protocol.Broker, error) {
 }
 
 func (e *exchange) RawExchange(connection io.ReadWriter) (protocol.Message, error) {
-	if _, err := connection.Write(formatter.AppendRequest(nil, e.request, 0)); err != nil {
+	request := buffers.Get().(*[]byte)
+	*request = formatter.AppendRequest((*request)[:0], e.request, 0)
+	_, err := connection.Write(*request)
+	if buffers.Put(request); err != nil {
 		return nil, err
 	}
 	var size int32
