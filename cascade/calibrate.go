@@ -7,12 +7,10 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/sketchd/sketchd/internal/kernel"
 	"github.com/sketchd/sketchd/internal/parallel"
 	"github.com/sketchd/sketchd/sketch"
 )
-
-// A class this many nats behind the best has no probability worth computing.
-const negligible = 12
 
 // calibrate trusts the examples for the share of the labels that their classes have. For the rest, which other
 // sites learned, it goes by the sums and what those sites measured.
@@ -35,21 +33,14 @@ func fitSharpness(examples []heldOut) float32 {
 	if len(examples) == 0 || len(examples[0].scores) < 2 {
 		return 1
 	}
-	gaps, right, leads := make([][]float32, len(examples)), make([]float64, len(examples)), make([]float64, len(examples))
-	parallel.Chunks(len(examples), 128, func(lo, hi int) {
-		for i := lo; i < hi; i++ {
-			e := &examples[i]
-			best := slices.Max(e.scores)
-			gaps[i] = make([]float32, len(e.scores))
-			for k, score := range e.scores {
-				gaps[i][k] = best - score
-			}
-			slices.Sort(gaps[i])
-			if leads[i] = float64(gaps[i][1]); slices.Index(e.scores, best) == e.class {
-				right[i] = 1
-			}
+	var w worker
+	right, leads := make([]float64, len(examples)), make([]float64, len(examples))
+	for i, e := range examples {
+		w.rank(e.scores, 1, 2)
+		if leads[i] = -w.ranking[1].logit; w.ranking[0].class == e.class {
+			right[i] = 1
 		}
-	})
+	}
 	slices.Sort(leads)
 	lead := cmp.Or(leads[len(leads)/2], leads[len(leads)-1], 1)
 	loss := func(logLead float64) float64 {
@@ -57,15 +48,10 @@ func fitSharpness(examples []heldOut) float32 {
 		// Half a right and half a wrong answer at the usual lead keep a few easy records from giving certainty.
 		usual := 1 / (1 + math.Exp(-beta*lead))
 		sum := (usual*usual + (1-usual)*(1-usual)) / 2
+		var searcher kernel.Searcher
 		for i, e := range examples {
-			total := 0.0
-			for _, gap := range gaps[i] {
-				if beta*float64(gap) > negligible {
-					break
-				}
-				total += float64(expNegative(float32(beta) * gap))
-			}
-			sum += e.weight * (1/total - right[i]) * (1/total - right[i])
+			miss := 1/searcher.Softmax(e.scores, float32(beta)) - right[i]
+			sum += e.weight * miss * miss
 		}
 		return sum
 	}

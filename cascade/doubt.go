@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/sketchd/sketchd/internal/kernel"
 )
 
 // reliability bends the first stage's confidence, where one temperature does not fit all of its range.
@@ -11,7 +13,7 @@ import (
 type reliability struct{ *fusion }
 
 func outcomes(confidence float64) []evidence {
-	logit := math.Log(max(confidence, 1e-4) / max(1-confidence, 1e-4))
+	logit := kernel.Log(max(confidence, 1e-4) / max(1-confidence, 1e-4))
 	return []evidence{{logit, 1, logit * math.Abs(logit)}, {}}
 }
 

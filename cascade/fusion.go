@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/sketchd/sketchd/internal/kernel"
 	"github.com/sketchd/sketchd/internal/parallel"
 	"github.com/sketchd/sketchd/npclv"
 	"gonum.org/v1/gonum/floats"
@@ -21,7 +22,7 @@ func evidenceOf(logit, prior float64, m npclv.Match, k int) evidence {
 	for _, n := range nearest {
 		mean += n.Distance / float64(len(nearest))
 	}
-	return evidence{logit, math.Log(prior), nearest[0].Distance, mean, m.Given, math.Log(m.NearestKey + keyFloor), math.Log(m.MeanKey + keyFloor), math.Log(m.Plane + 1)}
+	return evidence{logit, kernel.Log(prior), nearest[0].Distance, mean, m.Given, kernel.Log(m.NearestKey + keyFloor), kernel.Log(m.MeanKey + keyFloor), kernel.Log(m.Plane + 1)}
 }
 
 // fusion is the weights of a softmax over the candidates' evidence.
@@ -40,7 +41,7 @@ func (f *fusion) probabilities(dst []float64, candidates []evidence) []float64 {
 	}
 	best, total := slices.Max(dst), 0.0
 	for i, logit := range dst {
-		dst[i] = math.Exp(logit - best)
+		dst[i] = kernel.Exp(logit - best)
 		total += dst[i]
 	}
 	for i := range dst {
@@ -61,7 +62,7 @@ func (f *fusion) judge(trials []trial) (loss, errors float64) {
 	var p []float64
 	for _, t := range trials {
 		p = f.probabilities(p[:0], t.candidates)
-		if loss -= t.weight * math.Log(max(p[t.truth], 1e-300)); slices.Index(p, slices.Max(p)) != t.truth {
+		if loss -= t.weight * kernel.Log(max(p[t.truth], 1e-300)); slices.Index(p, slices.Max(p)) != t.truth {
 			errors += t.weight
 		}
 	}

@@ -100,9 +100,11 @@ type ranked struct {
 // worker is the memory of one goroutine's predictions.
 type worker struct {
 	encoded
-	ranking []ranked // the best classes, best first
-	key     []int16
-	query   npclv.Query
+	searcher kernel.Searcher
+	best     []kernel.Neighbour
+	ranking  []ranked // the best classes, best first
+	key      []int16
+	query    npclv.Query
 
 	// The classes that the second stage has evidence for, as places in the ranking.
 	places   []int

@@ -1,9 +1,9 @@
 package cascade
 
 import (
-	"math"
-
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/sketchd/sketchd/internal/kernel"
 )
 
 // novelty compares how a record resembles its best class with how held-out records resembled theirs.
@@ -28,5 +28,5 @@ func (n *novelty) of(resemblance [2]float64) float64 {
 	along, cosine := (n.mean[0]-resemblance[0])/n.deviation[0], (n.mean[1]-resemblance[1])/n.deviation[1]
 	// A record far from all data may score anything along a discriminant, so the cosine alone can decide.
 	z := max((3*along+cosine)/4, cosine-1)
-	return 1 / (1 + math.Exp(-1.7*z))
+	return 1 / (1 + kernel.Exp(min(-1.7*z, 100)))
 }

@@ -29,7 +29,7 @@ func TestRankMatchesSortingAndSoftmax(t *testing.T) {
 		}
 		w.rank(scores, sharpness, least)
 		if !slices.EqualFunc(w.ranking, all[:n], func(got, want ranked) bool {
-			return got.class == want.class && math.Abs(got.p-math.Exp(want.logit)/total) < 1e-3
+			return got.class == want.class && math.Abs(got.p-math.Exp(want.logit)/total) < 1e-5
 		}) {
 			t.Fatalf("got %v, want %v", w.ranking, all[:n])
 		}

@@ -33,6 +33,9 @@ func addScaledAVX2(dst *float32, src *float32, blocks int, scale float32)
 func leakAVX2(values *float32, signs *float32, blocks int, slope float32)
 
 //go:noescape
+func softmaxAVX2(scores *float32, blocks int, sharpness float32) float32
+
+//go:noescape
 func dotAVX2(sums *int32, x *int16, y *int16, blocks int)
 
 //go:noescape

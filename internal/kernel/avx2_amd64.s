@@ -562,6 +562,109 @@ loop9:
 	VZEROUPPER
 	RET
 
+// func softmaxAVX2(scores *float32, blocks int, sharpness float32) float32
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·softmaxAVX2(SB), NOSPLIT, $0-28
+	MOVQ         scores+0(FP), AX
+	MOVL         $0xff7fffff, CX
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         blocks+8(FP), CX
+
+loop10:
+	VMOVUPS      (AX), Y1
+	VMAXPS       32(AX), Y1, Y1
+	VMAXPS       Y1, Y0, Y0
+	ADDQ         $0x00000040, AX
+	DECQ         CX
+	JNZ          loop10
+	VEXTRACTI128 $0x01, Y0, X1
+	VMAXPS       X1, X0, X0
+	VPSHUFD      $0x4e, X0, X1
+	VMAXPS       X1, X0, X0
+	VPSHUFD      $0xb1, X0, X1
+	VMAXPS       X1, X0, X0
+	VMOVD        X0, AX
+	VBROADCASTSS X0, Y0
+	MOVL         $0x3f800000, AX
+	VMOVD        AX, X1
+	VPBROADCASTD X1, Y1
+	MOVL         $0x3f317218, AX
+	VMOVD        AX, X2
+	VPBROADCASTD X2, Y2
+	MOVL         $0x3e75fdf0, AX
+	VMOVD        AX, X3
+	VPBROADCASTD X3, Y3
+	MOVL         $0x3d635847, AX
+	VMOVD        AX, X4
+	VPBROADCASTD X4, Y4
+	MOVL         $0x3c1d955b, AX
+	VMOVD        AX, X5
+	VPBROADCASTD X5, Y5
+	MOVL         $0x3aaec3ff, AX
+	VMOVD        AX, X6
+	VPBROADCASTD X6, Y6
+	MOVQ         scores+0(FP), AX
+	VBROADCASTSS sharpness+16(FP), Y7
+	MOVL         $0xbfb8aa3b, CX
+	VMOVD        CX, X8
+	VPBROADCASTD X8, Y8
+	MOVL         $0xc2c80000, CX
+	VMOVD        CX, X9
+	VPBROADCASTD X9, Y9
+	VPXOR        Y10, Y10, Y10
+	MOVQ         blocks+8(FP), CX
+
+loop11:
+	VSUBPS       (AX), Y0, Y11
+	VMULPS       Y7, Y11, Y11
+	VMOVUPS      Y11, (AX)
+	VMULPS       Y8, Y11, Y11
+	VMAXPS       Y9, Y11, Y11
+	VCVTPS2DQ    Y11, Y12
+	VCVTDQ2PS    Y12, Y13
+	VSUBPS       Y13, Y11, Y11
+	VMOVUPS      Y6, Y13
+	VFMADD213PS  Y5, Y11, Y13
+	VFMADD213PS  Y4, Y11, Y13
+	VFMADD213PS  Y3, Y11, Y13
+	VFMADD213PS  Y2, Y11, Y13
+	VFMADD213PS  Y1, Y11, Y13
+	VPSLLD       $0x17, Y12, Y12
+	VPADDD       Y12, Y13, Y13
+	VADDPS       Y13, Y10, Y10
+	VSUBPS       32(AX), Y0, Y11
+	VMULPS       Y7, Y11, Y11
+	VMOVUPS      Y11, 32(AX)
+	VMULPS       Y8, Y11, Y11
+	VMAXPS       Y9, Y11, Y11
+	VCVTPS2DQ    Y11, Y12
+	VCVTDQ2PS    Y12, Y13
+	VSUBPS       Y13, Y11, Y11
+	VMOVUPS      Y6, Y13
+	VFMADD213PS  Y5, Y11, Y13
+	VFMADD213PS  Y4, Y11, Y13
+	VFMADD213PS  Y3, Y11, Y13
+	VFMADD213PS  Y2, Y11, Y13
+	VFMADD213PS  Y1, Y11, Y13
+	VPSLLD       $0x17, Y12, Y12
+	VPADDD       Y12, Y13, Y13
+	VADDPS       Y13, Y10, Y10
+	ADDQ         $0x00000040, AX
+	DECQ         CX
+	JNZ          loop11
+	VEXTRACTI128 $0x01, Y10, X0
+	VADDPS       X0, X10, X10
+	VPSHUFD      $0x4e, X10, X0
+	VADDPS       X0, X10, X10
+	VPSHUFD      $0xb1, X10, X0
+	VADDPS       X0, X10, X10
+	VMOVD        X10, AX
+	VMOVAPS      X10, X0
+	VZEROUPPER
+	MOVSS        X0, ret+24(FP)
+	RET
+
 // func dotAVX2(sums *int32, x *int16, y *int16, blocks int)
 // Requires: AVX, AVX2
 TEXT ·dotAVX2(SB), NOSPLIT, $0-32
@@ -570,14 +673,14 @@ TEXT ·dotAVX2(SB), NOSPLIT, $0-32
 	VPXOR Y0, Y0, Y0
 	MOVQ  blocks+24(FP), DX
 
-loop10:
+loop12:
 	VMOVDQU  (AX), Y1
 	VPMADDWD (CX), Y1, Y1
 	VPADDD   Y1, Y0, Y0
 	ADDQ     $0x00000020, AX
 	ADDQ     $0x00000020, CX
 	DECQ     DX
-	JNZ      loop10
+	JNZ      loop12
 	MOVQ     sums+0(FP), AX
 	VMOVDQU  Y0, (AX)
 	VZEROUPPER
@@ -590,13 +693,13 @@ TEXT ·squaredDistancesAVX2(SB), NOSPLIT, $0-40
 	MOVQ panels+16(FP), CX
 	MOVQ count+32(FP), DX
 
-loop11:
+loop13:
 	MOVQ  x+8(FP), BX
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	MOVQ  steps+24(FP), SI
 
-loop12:
+loop14:
 	VPBROADCASTD (BX), Y2
 	PREFETCHT0   2048(CX)
 	VPSUBW       (CX), Y2, Y3
@@ -608,12 +711,12 @@ loop12:
 	ADDQ         $0x00000004, BX
 	ADDQ         $0x00000040, CX
 	DECQ         SI
-	JNZ          loop12
+	JNZ          loop14
 	VMOVDQU      Y0, (AX)
 	VMOVDQU      Y1, 32(AX)
 	ADDQ         $0x00000040, AX
 	DECQ         DX
-	JNZ          loop11
+	JNZ          loop13
 	VZEROUPPER
 	RET
 
@@ -627,13 +730,13 @@ TEXT ·coarseDistancesAVX2(SB), NOSPLIT, $0-40
 	VPBROADCASTD X0, Y0
 	MOVQ         count+32(FP), DX
 
-loop13:
+loop15:
 	MOVQ  x+8(FP), BX
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
 	MOVQ  steps+24(FP), SI
 
-loop14:
+loop16:
 	VPBROADCASTD (BX), Y3
 	PREFETCHT0   2048(CX)
 	VPSUBB       (CX), Y3, Y4
@@ -649,12 +752,12 @@ loop14:
 	ADDQ         $0x00000004, BX
 	ADDQ         $0x00000040, CX
 	DECQ         SI
-	JNZ          loop14
+	JNZ          loop16
 	VMOVDQU      Y1, (AX)
 	VMOVDQU      Y2, 32(AX)
 	ADDQ         $0x00000040, AX
 	DECQ         DX
-	JNZ          loop13
+	JNZ          loop15
 	VZEROUPPER
 	RET
 
@@ -668,7 +771,7 @@ TEXT ·sparseProductsAVX2(SB), NOSPLIT, $0-40
 	VPXOR Y1, Y1, Y1
 	MOVQ  count+24(FP), BX
 
-loop15:
+loop17:
 	MOVLQSX      (CX), SI
 	VPBROADCASTD (AX)(SI*4), Y2
 	SHLQ         $0x06, SI
@@ -680,7 +783,7 @@ loop15:
 	VPADDD       Y2, Y1, Y1
 	ADDQ         $0x00000004, CX
 	DECQ         BX
-	JNZ          loop15
+	JNZ          loop17
 	MOVQ         dst+0(FP), AX
 	VMOVDQU      Y0, (AX)
 	VMOVDQU      Y1, 32(AX)
@@ -699,12 +802,12 @@ TEXT ·kthLaneMinimumAVX2(SB), NOSPLIT, $64-28
 	VPBROADCASTD X1, Y1
 	MOVQ         blocks+8(FP), CX
 
-loop16:
+loop18:
 	VPMINSD      (AX), Y0, Y0
 	VPMINSD      32(AX), Y1, Y1
 	ADDQ         $0x00000040, AX
 	DECQ         CX
-	JNZ          loop16
+	JNZ          loop18
 	VPXOR        Y2, Y2, Y2
 	VPXOR        Y3, Y3, Y3
 	VMOVDQU      Y0, (SP)
@@ -817,7 +920,7 @@ TEXT ·maskBelowAVX2(SB), NOSPLIT, $0-28
 	VBROADCASTSS bound+24(FP), Y0
 	MOVQ         blocks+16(FP), DX
 
-loop17:
+loop19:
 	VPCMPGTD  (CX), Y0, Y1
 	VMOVMSKPS Y1, BX
 	MOVB      BL, (AX)
@@ -827,7 +930,7 @@ loop17:
 	ADDQ      $0x00000040, CX
 	ADDQ      $0x00000002, AX
 	DECQ      DX
-	JNZ       loop17
+	JNZ       loop19
 	VZEROUPPER
 	RET
 
@@ -844,7 +947,7 @@ TEXT ·logResidualsAVX2(SB), NOSPLIT, $0-44
 	VPBROADCASTW X2, Y2
 	MOVQ         blocks+24(FP), BX
 
-loop18:
+loop20:
 	VMOVDQU      (CX), Y4
 	VPSUBW       (AX), Y4, Y3
 	VPMULHRSW    Y2, Y4, Y4
@@ -864,7 +967,7 @@ loop18:
 	ADDQ         $0x00000020, CX
 	ADDQ         $0x00000020, DX
 	DECQ         BX
-	JNZ          loop18
+	JNZ          loop20
 	VEXTRACTI128 $0x01, Y0, X1
 	VPADDD       X1, X0, X0
 	VPSHUFD      $0x4e, X0, X1
@@ -884,7 +987,7 @@ TEXT ·logCostsAVX2(SB), NOSPLIT, $0-28
 	VPXOR        Y1, Y1, Y1
 	MOVQ         blocks+8(FP), CX
 
-loop19:
+loop21:
 	VPMOVZXWD    (AX), Y2
 	VPADDD       Y0, Y2, Y2
 	VCVTDQ2PS    Y2, Y2
@@ -897,7 +1000,7 @@ loop19:
 	VPADDD       Y2, Y1, Y1
 	ADDQ         $0x00000020, AX
 	DECQ         CX
-	JNZ          loop19
+	JNZ          loop21
 	VEXTRACTI128 $0x01, Y1, X0
 	VPADDD       X0, X1, X1
 	VPSHUFD      $0x4e, X1, X0
@@ -918,7 +1021,7 @@ TEXT ·matchPatchesAVX2(SB), NOSPLIT, $0-56
 	MOVQ stride+48(FP), BX
 	MOVQ runs+40(FP), SI
 
-loop20:
+loop22:
 	MOVQ         x+16(FP), R8
 	MOVQ         y+24(FP), R9
 	MOVL         $0xffffffff, DI
@@ -932,7 +1035,7 @@ loop20:
 	VMOVDQU      (R8)(BX*2), Y3
 	MOVQ         $0x00000005, DI
 
-loop21:
+loop23:
 	VPSUBB       (R9), Y1, Y5
 	VPABSB       Y5, Y5
 	VPMADDUBSW   Y5, Y5, Y4
@@ -1020,7 +1123,7 @@ loop21:
 	VPMINUW      Y4, Y0, Y0
 	ADDQ         BX, R9
 	DECQ         DI
-	JNZ          loop21
+	JNZ          loop23
 	VPXOR        Y1, Y1, Y1
 	VPBLENDD     $0x80, Y1, Y0, Y0
 	VMOVDQU      Y0, (AX)
@@ -1030,7 +1133,7 @@ loop21:
 	ADDQ         $0x00000020, CX
 	ADDQ         $0x00000004, DX
 	DECQ         SI
-	JNZ          loop20
+	JNZ          loop22
 	VZEROUPPER
 	RET
 
@@ -1041,14 +1144,14 @@ TEXT ·scaleAVX2(SB), NOSPLIT, $0-20
 	VBROADCASTSS factor+16(FP), Y0
 	MOVQ         blocks+8(FP), CX
 
-loop22:
+loop24:
 	VMULPS  (AX), Y0, Y1
 	VMOVUPS Y1, (AX)
 	VMULPS  32(AX), Y0, Y1
 	VMOVUPS Y1, 32(AX)
 	ADDQ    $0x00000040, AX
 	DECQ    CX
-	JNZ     loop22
+	JNZ     loop24
 	VZEROUPPER
 	RET
 
@@ -1060,7 +1163,7 @@ TEXT ·addSignedAVX2(SB), NOSPLIT, $0-32
 	MOVQ signs+16(FP), DX
 	MOVQ blocks+24(FP), BX
 
-loop23:
+loop25:
 	VMOVDQU   (CX), X0
 	VPSIGNW   (DX), X0, X0
 	VPMOVSXWD X0, Y0
@@ -1075,7 +1178,7 @@ loop23:
 	ADDQ      $0x00000020, DX
 	ADDQ      $0x00000040, AX
 	DECQ      BX
-	JNZ       loop23
+	JNZ       loop25
 	VZEROUPPER
 	RET
 
@@ -1087,7 +1190,7 @@ TEXT ·maskNonzeroAVX2(SB), NOSPLIT, $0-24
 	VPXOR Y0, Y0, Y0
 	MOVQ  blocks+16(FP), DX
 
-loop24:
+loop26:
 	VMOVDQU   (CX), X1
 	VPACKSSWB 16(CX), X1, X1
 	VPCMPEQB  X0, X1, X1
@@ -1097,7 +1200,7 @@ loop24:
 	ADDQ      $0x00000020, CX
 	ADDQ      $0x00000002, AX
 	DECQ      DX
-	JNZ       loop24
+	JNZ       loop26
 	VZEROUPPER
 	RET
 
@@ -1109,7 +1212,7 @@ TEXT ·interleaveAVX2(SB), NOSPLIT, $0-32
 	MOVQ high+16(FP), DX
 	MOVQ blocks+24(FP), BX
 
-loop25:
+loop27:
 	VPMOVZXWD (CX), Y0
 	VPMOVZXWD (DX), Y1
 	VPSLLD    $0x10, Y1, Y1
@@ -1124,7 +1227,7 @@ loop25:
 	ADDQ      $0x00000020, DX
 	ADDQ      $0x00000040, AX
 	DECQ      BX
-	JNZ       loop25
+	JNZ       loop27
 	VZEROUPPER
 	RET
 
@@ -1143,7 +1246,7 @@ TEXT ·rootsAVX2(SB), NOSPLIT, $0-28
 	VPBROADCASTD X3, Y3
 	MOVQ         blocks+16(FP), DX
 
-loop26:
+loop28:
 	VMULPS     (CX), Y0, Y4
 	VMAXPS     Y1, Y4, Y4
 	VSQRTPS    Y4, Y4
@@ -1161,7 +1264,7 @@ loop26:
 	ADDQ       $0x00000040, CX
 	ADDQ       $0x00000020, AX
 	DECQ       DX
-	JNZ        loop26
+	JNZ        loop28
 	VZEROUPPER
 	RET
 
@@ -1174,7 +1277,7 @@ TEXT ·transposeAVX2(SB), NOSPLIT, $0-40
 	MOVQ srcRow+24(FP), BX
 	MOVQ squares+32(FP), SI
 
-loop27:
+loop29:
 	MOVQ        DX, DI
 	VMOVDQU     (DI), X0
 	VINSERTI128 $0x01, (DI)(BX*4), Y0, Y0
@@ -1235,7 +1338,7 @@ loop27:
 	ADDQ        CX, AX
 	ADDQ        $0x00000020, DX
 	DECQ        SI
-	JNZ         loop27
+	JNZ         loop29
 	VZEROUPPER
 	RET
 
@@ -1249,12 +1352,12 @@ TEXT ·packAVX2(SB), NOSPLIT, $0-40
 	SHLQ $0x06, BX
 	MOVQ rows+24(FP), SI
 
-loop28:
+loop30:
 	MOVQ CX, DI
 	MOVQ AX, R8
 	MOVQ count+32(FP), R9
 
-loop29:
+loop31:
 	PREFETCHT0 (DI)(DX*4)
 	VMOVDQU    (DI), Y0
 	VMOVDQU    Y0, (R8)
@@ -1263,10 +1366,10 @@ loop29:
 	ADDQ       $0x00000040, DI
 	ADDQ       BX, R8
 	DECQ       R9
-	JNZ        loop29
+	JNZ        loop31
 	ADDQ       DX, CX
 	ADDQ       $0x00000040, AX
 	DECQ       SI
-	JNZ        loop28
+	JNZ        loop30
 	VZEROUPPER
 	RET

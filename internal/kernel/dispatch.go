@@ -12,6 +12,7 @@ type kernels struct {
 	cosSin           func(cos, sin []int16, phases []int32)
 	widen            func(dst []int64, src []int32)
 	addScaled        func(dst, src []float32, scale float32)
+	softmax          func(scores []float32, sharpness float32) float32
 	leak             func(values, signs []float32, slope float32)
 	dot              func(x, y []int16) int64
 	squaredDistances func(dst []int32, x []int16, panels []uint32)

@@ -23,6 +23,9 @@ var avx2 = kernels{
 	leak: func(values, signs []float32, slope float32) {
 		leakAVX2(&values[0], &signs[0], len(values)/Lanes, slope)
 	},
+	softmax: func(scores []float32, sharpness float32) float32 {
+		return softmaxAVX2(&scores[0], len(scores)/Lanes, sharpness)
+	},
 	dot: func(x, y []int16) (total int64) {
 		var sums [Lanes / 2]int32
 		dotAVX2(&sums[0], &x[0], &y[0], len(x)/Lanes)

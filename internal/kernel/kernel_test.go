@@ -437,3 +437,22 @@ func TestExpAndLogMatchTheStandardLibrary(t *testing.T) {
 		t.Error("a special case is wrong")
 	}
 }
+
+func TestSoftmaxMatchesMath(t *testing.T) {
+	onEachPath(t, func(t *testing.T, rng *rand.Rand) {
+		var s Searcher
+		for range 200 {
+			scores, sharpness := randomFloats(rng, 1, pick(rng)).Row(0), float32(math.Pow(10, 6*rng.Float64()-3))
+			want, highest := 0.0, slices.Max(scores)
+			for _, score := range scores {
+				want += math.Exp(float64(sharpness * (score - highest)))
+			}
+			if got := s.Softmax(scores, sharpness); math.Abs(got/want-1) > 1e-5 {
+				t.Fatalf("%d scores at %v: total %v, want %v", len(scores), sharpness, got, want)
+			}
+			if best := s.Best(nil, 1, 1, 1); len(best) != 1 || scores[best[0].Index] != highest || best[0].Gap() != 0 {
+				t.Fatalf("the best is %v", best)
+			}
+		}
+	})
+}

@@ -1,6 +1,9 @@
 package kernel
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 var portable = kernels{
 	name:             "portable",
@@ -11,6 +14,7 @@ var portable = kernels{
 	widen:            widenPortable[int32],
 	addScaled:        addScaledPortable,
 	leak:             leakPortable,
+	softmax:          softmaxPortable,
 	dot:              dotPortable,
 	squaredDistances: distancesPortable[int16](1),
 	coarseDistances:  distancesPortable[int8](coarseStep),
@@ -130,6 +134,15 @@ func leakPortable(values, signs []float32, slope float32) {
 			values[i] *= slope
 		}
 	}
+}
+
+func softmaxPortable(scores []float32, sharpness float32) (total float32) {
+	highest := slices.Max(scores)
+	for i, score := range scores {
+		scores[i] = sharpness * (highest - score)
+		total += float32(Exp(float64(-scores[i])))
+	}
+	return total
 }
 
 func dotPortable(x, y []int16) (sum int64) {

@@ -26,13 +26,16 @@ func Coarsen(v []int16) []int16 {
 	packed := v[:RoundUp(len(v), 4)/2]
 	bytes := cast[int8](packed)
 	for i, x := range v {
-		bytes[i] = int8(min(max((x+coarseStep/2)>>3, -limit), limit))
+		bytes[i] = int8(min(max((x+coarseStep/2)>>coarseBits, -limit), limit))
 	}
 	clear(bytes[len(v):])
 	return packed
 }
 
-const coarseStep = 8
+const (
+	coarseBits = 3
+	coarseStep = 1 << coarseBits
+)
 
 func (c *Columns) distances(dst []int32, x []int16, panels []uint32) {
 	if c.Coarse {
@@ -54,14 +57,14 @@ func (s *Searcher) Nearest(dst []Neighbour, c *Columns, x []int16, k int, within
 	if s.pad(c.cols); within < math.MaxInt32 && s.reach(1) > within {
 		return dst
 	}
-	return s.least(dst, k)
+	return s.leastWithin(dst, k, s.reach(k))
 }
 
 // Least is Nearest for distances that are known. It passes over those of math.MaxInt32.
 func (s *Searcher) Least(dst []Neighbour, distances []int32, k int) []Neighbour {
 	s.distances = Grow(s.distances, RoundUp(len(distances), Lanes))
 	s.pad(copy(s.distances, distances))
-	return s.least(dst, k)
+	return s.leastWithin(dst, k, s.reach(k))
 }
 
 // Mutual returns the squared distances among up to Lanes vectors of c, valid until the next call.
@@ -86,8 +89,9 @@ func (s *Searcher) pad(n int) {
 	}
 }
 
-func (s *Searcher) least(dst []Neighbour, k int) []Neighbour {
-	active.maskBelow(s.marks.reset(len(s.distances)), s.distances, min(s.reach(k), math.MaxInt32-1)+1)
+// leastWithin appends the least k of the distances up to a bound.
+func (s *Searcher) leastWithin(dst []Neighbour, k int, bound int32) []Neighbour {
+	active.maskBelow(s.marks.reset(len(s.distances)), s.distances, min(bound, math.MaxInt32-1)+1)
 	best := s.best[:0]
 	for i := range s.marks.all {
 		// An insertion sort of distance and index as one number, which needs no branch.

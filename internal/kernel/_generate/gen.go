@@ -3,6 +3,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
@@ -19,6 +20,7 @@ func main() {
 	widen("widenShortAVX2", "int16", 2, func(src, dst Op) { VPMOVSXWQ(src, dst) })
 	addScaled()
 	leak()
+	softmax()
 	dot()
 	squaredDistances("squaredDistancesAVX2", fineSquares)
 	squaredDistances("coarseDistancesAVX2", coarseSquares)
@@ -71,6 +73,8 @@ func splat(pattern uint32) VecVirtual {
 	return v
 }
 
+func splatFloat(v float32) VecVirtual { return splat(math.Float32bits(v)) }
+
 func splatArg(name string) VecVirtual {
 	param, err := Param(name).Resolve()
 	if err != nil {
@@ -86,7 +90,7 @@ func finish() {
 	RET()
 }
 
-// reduce combines the eight 32-bit lanes of v, which it overwrites.
+// reduce combines the eight 32-bit lanes of v, and leaves the result in the first too.
 func reduce(combine func(...Op), v VecVirtual) GPVirtual {
 	other, result := XMM(), GP32()
 	VEXTRACTI128(U8(1), v, other)

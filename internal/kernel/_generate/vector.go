@@ -1,6 +1,8 @@
 package main
 
 import (
+	"math"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
@@ -99,6 +101,54 @@ func leak() {
 	finish()
 }
 
+func softmax() {
+	TEXT("softmaxAVX2", NOSPLIT, "func(scores *float32, blocks int, sharpness float32) float32")
+	Pragma("noescape")
+	scores, highest := arg("scores"), splatFloat(-math.MaxFloat32)
+	repeat(arg("blocks"), func() {
+		v := YMM()
+		VMOVUPS(at(scores, 0), v)
+		VMAXPS(at(scores, 32), v, v)
+		VMAXPS(v, highest, highest)
+		advance(scores, 64)
+	})
+	reduce(VMAXPS, highest)
+	VBROADCASTSS(highest.AsX(), highest)
+	// e^(−gap) is 2ⁿ·2^f with n whole and |f| ≤ ½, and 2^f is its series.
+	var series [6]VecVirtual
+	for i := range series {
+		series[i] = splatFloat(float32(math.Pow(math.Ln2, float64(i)) / math.Gamma(float64(i+1))))
+	}
+	scores, sharpness, toBits, lowest, total := arg("scores"), splatArg("sharpness"), splatFloat(-math.Log2E), splatFloat(-100), zeroed()
+	repeat(arg("blocks"), func() {
+		for half := range 2 {
+			f, n, power := YMM(), YMM(), YMM()
+			VSUBPS(at(scores, 32*half), highest, f)
+			VMULPS(sharpness, f, f)
+			VMOVUPS(f, at(scores, 32*half))
+			VMULPS(toBits, f, f)
+			VMAXPS(lowest, f, f)
+			VCVTPS2DQ(f, n)
+			VCVTDQ2PS(n, power)
+			VSUBPS(power, f, f)
+			VMOVUPS(series[len(series)-1], power)
+			for i := len(series) - 2; i >= 0; i-- {
+				VFMADD213PS(series[i], f, power)
+			}
+			VPSLLD(U8(23), n, n)
+			VPADDD(n, power, power)
+			VADDPS(power, total, total)
+		}
+		advance(scores, 64)
+	})
+	reduce(VADDPS, total)
+	result := XMM()
+	VMOVAPS(total.AsX(), result)
+	VZEROUPPER()
+	Store(result, ReturnIndex(0))
+	RET()
+}
+
 func dot() {
 	TEXT("dotAVX2", NOSPLIT, "func(sums *int32, x, y *int16, blocks int)")
 	Pragma("noescape")
@@ -192,7 +242,7 @@ func roots() {
 	TEXT("rootsAVX2", NOSPLIT, "func(dst *int16, squares *float32, blocks int, gain float32)")
 	Pragma("noescape")
 	dst, squares, gain := arg("dst"), arg("squares"), splatArg("gain")
-	zero, half, amplitude := zeroed(), splat(0x3f000000), splat16(1023)
+	zero, half, amplitude := zeroed(), splatFloat(0.5), splat16(1023)
 	repeat(arg("blocks"), func() {
 		halves := [2]VecVirtual{YMM(), YMM()}
 		for i, v := range halves {
