@@ -17,6 +17,10 @@ const MaxTextBytes = 8192
 func appendNormalised(dst, text []byte) []byte {
 	text = norm.NFKC.Bytes(text[:min(len(text), 4*MaxTextBytes)])
 	for len(text) > 0 && len(dst) <= MaxTextBytes-utf8.UTFMax {
+		if c := text[0]; c < utf8.RuneSelf {
+			dst, text = append(dst, ascii[c].lower), text[1:]
+			continue
+		}
 		r, n := utf8.DecodeRune(text)
 		dst, text = utf8.AppendRune(dst, unicode.ToLower(r)), text[n:]
 	}
@@ -47,67 +51,66 @@ func classOf(r rune) runeClass {
 	return symbol
 }
 
+// ascii holds what the commonest characters need, which is faster than asking.
+var ascii = func() (table [utf8.RuneSelf]struct {
+	lower byte
+	class runeClass
+}) {
+	for c := range table {
+		table[c].lower, table[c].class = byte(unicode.ToLower(rune(c))), classOf(rune(c))
+	}
+	return table
+}()
+
 // AppendGrams appends a hash for each word of the texts, each pair of neighbouring words, and each four
 // characters of a word with a space on either side.
 func AppendGrams(dst []uint32, texts [][]byte) []uint32 {
 	for field, text := range texts {
-		t := tokeniser{grams: dst, salt: mix(uint64(field) + 1)}
-		for len(text) > 0 {
-			r, n := utf8.DecodeRune(text)
-			class := classOf(r)
-			if class != letter {
-				t.endWord()
-			}
-			if class != space {
-				t.addRune(r)
-			}
-			if text = text[n:]; class == symbol {
-				t.endWord()
-			}
-		}
-		if t.endWord(); t.previous != 0 {
-			t.emit(t.previous * 31)
-		}
-		dst = t.grams
+		dst = appendGramsOf(dst, text, mix(uint64(field)+1))
 	}
 	return dst
 }
 
-type tokeniser struct {
-	grams          []uint32
-	salt           uint64
-	word, previous uint64
-	window         uint64 // the last four characters, 16 bits each
-	length         int
-}
-
-func (t *tokeniser) emit(hash uint64) { t.grams = append(t.grams, uint32(mix(hash+t.salt))) }
-
-func (t *tokeniser) addRune(r rune) {
-	if t.length == 0 {
-		t.word, t.window = 0xcbf29ce484222325, ' '
+func appendGramsOf(dst []uint32, text []byte, salt uint64) []uint32 {
+	var previous uint64
+	emit := func(hash uint64) { dst = append(dst, uint32(mix(hash+salt))) }
+	for at := 0; at < len(text); {
+		// The window holds the last four characters, 16 bits each.
+		word, window, length := uint64(0xcbf29ce484222325), uint64(' '), 0
+		for class := letter; class == letter && at < len(text); {
+			r, n := rune(text[at]), 1
+			if r < utf8.RuneSelf {
+				class = ascii[r].class
+			} else {
+				r, n = utf8.DecodeRune(text[at:])
+				class = classOf(r)
+			}
+			if class == symbol && length > 0 {
+				break
+			}
+			if at += n; class == space {
+				break
+			}
+			if word = (word ^ uint64(r)) * 0x100000001b3; uint32(r-'0') < 10 {
+				r = '0' // the word keeps a number's value, and its 4-grams the shape
+			}
+			if window, length = window<<16|uint64(uint16(r)), length+1; length >= 3 {
+				emit(window)
+			}
+		}
+		if length >= 2 {
+			emit(window<<16 | ' ')
+		}
+		if length >= 1 {
+			emit(word)
+			emit(previous*31 + mix(word))
+			previous = word
+		}
 	}
-	t.word = (t.word ^ uint64(r)) * 0x100000001b3
-	if '0' <= r && r <= '9' {
-		r = '0' // the word keeps a number's value, and its 4-grams the shape
+	if previous != 0 {
+		emit(previous * 31)
 	}
-	t.slide(r)
-}
-
-func (t *tokeniser) slide(r rune) {
-	t.window = t.window<<16 | uint64(uint16(r))
-	if t.length++; t.length >= 3 {
-		t.emit(t.window)
-	}
-}
-
-func (t *tokeniser) endWord() {
-	if t.length > 0 {
-		t.slide(' ')
-		t.emit(t.word)
-		t.emit(t.previous*31 + mix(t.word))
-		t.previous, t.length = t.word, 0
-	}
+	return dst
 }
 
 // hashedText adds each gram to one feature with a random sign, takes square roots, and scales to unit length.

@@ -32,6 +32,14 @@ func (m *marks) setNonzero(f []int16) {
 	maskNonzeroPortable(masks[bulk/Lanes:], f[bulk:])
 }
 
+// joinPairs moves each odd index to the even one before it.
+func (m marks) joinPairs() {
+	words := cast[uint32](m)
+	for i, word := range words {
+		words[i] = (word | word>>1) & 0x55555555
+	}
+}
+
 // isSparse is setNonzero, and reports whether so few are marked that passing over the rest pays.
 func (m *marks) isSparse(f []int16) bool {
 	m.setNonzero(f)
