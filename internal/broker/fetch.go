@@ -15,7 +15,7 @@ const (
 	fetchVersion = 11 // Kafka 2.3 and later
 	fetchWait    = 500 * time.Millisecond
 	// fetchBytes is shared among the partitions.
-	fetchBytes = 16 << 20
+	fetchBytes = 4 << 20
 	// Beyond so many requests to a broker, only partitions that are behind start another.
 	maxLongPolls = 4
 )
@@ -76,7 +76,7 @@ func (p *partition) holds(bytes int) bool {
 func newFetch(wait time.Duration) *kmsg.FetchRequest {
 	request := kmsg.NewPtrFetchRequest()
 	request.Version, request.IsolationLevel, request.MinBytes = fetchVersion, 1, 1
-	request.MaxWaitMillis, request.MaxBytes = int32(wait.Milliseconds()), 4*fetchBytes
+	request.MaxWaitMillis, request.MaxBytes = int32(wait.Milliseconds()), MaxBatchBytes
 	return request
 }
 
