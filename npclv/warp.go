@@ -26,15 +26,15 @@ const (
 )
 
 // apply makes each row of keys ready for search, in place. A nil warp only coarsens long keys.
-func (w *warp) apply(keys *kernel.Matrix[int16], sums *kernel.Matrix[int32]) {
-	if keys.Cols > longestFineKey {
+func (w *warp) apply(keys *kernel.Matrix[int16], sums *kernel.Matrix[int32]) (coarse bool) {
+	if coarse = keys.Cols > longestFineKey; coarse {
 		length := keys.Cols
 		for i := range keys.Rows {
 			keys.Cols = len(kernel.Coarsen(keys.Row(i)[:length]))
 		}
 	}
 	if w == nil {
-		return
+		return coarse
 	}
 	w.rows.Project(sums, *keys)
 	for i := range keys.Rows {
@@ -43,14 +43,15 @@ func (w *warp) apply(keys *kernel.Matrix[int16], sums *kernel.Matrix[int32]) {
 			key[j] = int16(min(max((sum-w.offset[j])>>warpBits, -4*warpSpread+1), 4*warpSpread-1))
 		}
 	}
+	return coarse
 }
 
 // columns returns the references' warped keys, ready for search.
 func (w *warp) columns(references []*Reference) *kernel.Columns {
 	keys := keysOf(references)
-	w.apply(&keys, new(kernel.Matrix[int32]))
+	coarse := w.apply(&keys, new(kernel.Matrix[int32]))
 	columns := kernel.NewColumns(keys.Rows, keys.Cols)
-	columns.Coarse = len(references[0].Key) > longestFineKey
+	columns.Coarse = coarse
 	for i := range keys.Rows {
 		columns.Set(i, keys.Row(i))
 	}
