@@ -11,11 +11,18 @@ import (
 // gramCoder codes a text as its set of grams. A gram costs the logarithm of its rarity among the references,
 // and nothing if the receiver's reference has it too.
 type gramCoder struct {
-	shares [1 << 16]float32 // the part of the references that hold each gram
-	costs  [1 << 16]uint8   // in steps of 1/stepsPerBit
+	costs [1 << 16]uint8 // in steps of 1/stepsPerBit
 }
 
 const stepsPerBit = 16
+
+// shares holds the part of the references that have a gram of each cost.
+var shares = func() (table [1 << 8]float32) {
+	for cost := range table {
+		table[cost] = float32(math.Exp2(-float64(cost) / stepsPerBit))
+	}
+	return table
+}()
 
 // gramTally is the memory for one text.
 type gramTally struct {
@@ -41,37 +48,37 @@ func (t *gramTally) distinct(x *features.Input) []uint16 {
 		found[n], n, *cell = uint16(hash), n+int(^*cell&1), 1
 	}
 	t.found = found[:n]
-	t.forget(t.found)
-	return t.found
-}
-
-func (t *gramTally) forget(grams []uint16) {
-	for _, gram := range grams {
+	for _, gram := range t.found {
 		t.cells[gram] = 0
 	}
+	return t.found
 }
 
 // count adds a step to the cells of a reference's grams, and returns the cost of those that the text has too.
 // The counts of other grams are never read, so they may overflow.
 func (t *gramTally) count(grams []uint16, step uint16) (shared int) {
 	cells := &t.cells
+	for ; len(grams) >= 4; grams = grams[4:] { // the grams differ, so the reads need not wait for the writes
+		p, q, r, s := &cells[grams[0]], &cells[grams[1]], &cells[grams[2]], &cells[grams[3]]
+		a, b, c, d := *p, *q, *r, *s
+		*p, *q, *r, *s = a+step, b+step, c+step, d+step
+		shared += int(uint8(a)) + int(uint8(b)) + int(uint8(c)) + int(uint8(d))
+	}
 	for _, gram := range grams {
-		cell := cells[gram]
-		cells[gram], shared = cell+step, shared+int(uint8(cell))
+		cells[gram], shared = cells[gram]+step, shared+int(uint8(cells[gram]))
 	}
 	return shared
 }
 
 func newGramCoder(sample []Example) *gramCoder {
-	c, tally := new(gramCoder), new(gramTally)
+	c, tally, counts := new(gramCoder), new(gramTally), make([]float64, 1<<16)
 	for _, r := range sample {
 		for _, gram := range tally.distinct(&r.Input) {
-			c.shares[gram]++
+			counts[gram]++
 		}
 	}
-	for gram, count := range c.shares {
-		c.shares[gram] = (count + 1) / float32(len(sample)+2)
-		c.costs[gram] = uint8(min(math.Round(-stepsPerBit*math.Log2(float64(c.shares[gram]))), math.MaxUint8))
+	for gram, count := range counts {
+		c.costs[gram] = uint8(min(math.Round(stepsPerBit*math.Log2(float64(len(sample)+2)/(count+1))), math.MaxUint8))
 	}
 	return c
 }
@@ -102,10 +109,11 @@ func (c *gramCoder) code(bits []float64, x *Code, ys []*Code, s *scratch) (given
 	const prior = 4 // the rarity among all references weighs as much as so many of these
 	likelihood, unit := 1.0, 1/(float32(min(len(ys), most))+prior)
 	for _, gram := range x.grams {
-		if likelihood *= float64((float32(t.cells[gram]>>8) + prior*c.shares[gram]) * unit); likelihood < 1e-200 {
-			given, likelihood = given-math.Log2(likelihood), 1
+		cell := t.cells[gram]
+		t.cells[gram] = 0
+		if likelihood *= float64((float32(cell>>8) + prior*shares[uint8(cell)]) * unit); likelihood < 1e-200 {
+			given, likelihood = given-kernel.Log(likelihood)*math.Log2E, 1
 		}
 	}
-	t.forget(x.grams)
-	return given - math.Log2(likelihood)
+	return given - kernel.Log(likelihood)*math.Log2E
 }
