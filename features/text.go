@@ -130,11 +130,16 @@ func (b hashedText) apply(dst Rows, inputs []Input, s *scratch) {
 			after := before + int32(gram&1)*2 - 1
 			s.grams[k], s.counts[j], total = j, after, total+max(after, -after)-max(before, -before)
 		}
-		row := dst.Row(i)
+		size := func(count int32) int16 {
+			return int16(float64(kernel.Amplitude*math.Sqrt(float64(count)/float64(max(total, 1)))) + 0.5)
+		}
+		row, counts, usual := dst.Row(i), s.counts, [...]int16{0, size(1), size(2), size(3)}
 		for _, j := range s.grams {
-			if count := float64(s.counts[j]); count != 0 {
-				size := int16(float64(kernel.Amplitude*math.Sqrt(math.Abs(count)/float64(total))) + 0.5)
-				row[j], s.counts[j] = size*int16(s.counts[j]>>31|1), 0
+			sign, count := int16(counts[j]>>31|1), max(counts[j], -counts[j])
+			if counts[j] = 0; count < int32(len(usual)) {
+				row[j] += sign * usual[count]
+			} else {
+				row[j] = sign * size(count)
 			}
 		}
 	}

@@ -773,8 +773,8 @@ TEXT ·sparseProductsAVX2(SB), NOSPLIT, $0-40
 
 loop17:
 	MOVLQSX      (CX), SI
-	VPBROADCASTD (AX)(SI*4), Y2
-	SHLQ         $0x06, SI
+	VPBROADCASTD (AX)(SI*2), Y2
+	SHLQ         $0x05, SI
 	VMOVDQU      (DX)(SI*1), Y3
 	VPMADDWD     Y2, Y3, Y3
 	VPADDD       Y3, Y0, Y0

@@ -54,13 +54,10 @@ func (c *Columns) Project(dst *Matrix[int32], x Matrix[int16]) {
 func (c *Columns) projectSparse(dst *Matrix[int32], x Matrix[int16], w *workspace) {
 	for i := range x.Rows {
 		w.marks.setNonzero(x.Row(i))
-		w.steps = w.steps[:0]
 		w.marks.joinPairs()
-		for k := range w.marks.all {
-			w.steps = append(w.steps, int32(k/2))
-		}
-		for j := 0; j < c.cols && len(w.steps) > 0; j += Lanes {
-			active.sparseProducts((*[Lanes]int32)(dst.Row(i)[j:j+Lanes]), x.Row(i)[:2*c.steps], w.steps, c.panel(j))
+		w.pairs = w.marks.indices(w.pairs)
+		for j := 0; j < c.cols && len(w.pairs) > 0; j += Lanes {
+			active.sparseProducts((*[Lanes]int32)(dst.Row(i)[j:j+Lanes]), x.Row(i)[:2*c.steps], w.pairs, c.panel(j))
 		}
 	}
 }

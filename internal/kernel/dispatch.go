@@ -17,7 +17,7 @@ type kernels struct {
 	dot              func(x, y []int16) int64
 	squaredDistances func(dst []int32, x []int16, panels []uint32)
 	coarseDistances  func(dst []int32, x []int16, panels []uint32)
-	sparseProducts   func(dst *[Lanes]int32, x []int16, steps []int32, panel []uint32)
+	sparseProducts   func(dst *[Lanes]int32, x []int16, pairs []int32, panel []uint32)
 	kthLaneMinimum   func(values []int32, k int32) int32
 	maskBelow        func(masks []uint16, values []int32, bound int32)
 	logResiduals     func(x, y, mean []int16, width, share int16) int32

@@ -40,8 +40,8 @@ var avx2 = kernels{
 	coarseDistances: func(dst []int32, x []int16, panels []uint32) {
 		coarseDistancesAVX2(&dst[0], &x[0], &panels[0], len(x)/2, len(dst)/Lanes)
 	},
-	sparseProducts: func(dst *[Lanes]int32, x []int16, steps []int32, panel []uint32) {
-		sparseProductsAVX2(&dst[0], &x[0], &steps[0], len(steps), &panel[0])
+	sparseProducts: func(dst *[Lanes]int32, x []int16, pairs []int32, panel []uint32) {
+		sparseProductsAVX2(&dst[0], &x[0], &pairs[0], len(pairs), &panel[0])
 	},
 	kthLaneMinimum: func(values []int32, k int32) int32 { return kthLaneMinimumAVX2(&values[0], len(values)/Lanes, k) },
 	maskBelow: func(masks []uint16, values []int32, bound int32) {

@@ -16,8 +16,9 @@ func TriangleRow(triangle []int64, n, i int) []int64 {
 
 // GramBuffer gathers vectors f, to add Σ f·fᵀ to a triangle in one pass over it.
 type GramBuffer struct {
-	n     int
-	marks marks
+	n       int
+	marks   marks
+	nonzero []int32
 
 	pairs   Matrix[uint32] // word (p, j) is element j of dense vectors 2p and 2p+1; made on first use
 	columns Matrix[uint32] // their transpose, during a flush
@@ -46,7 +47,8 @@ func (g *GramBuffer) Add(triangle []int64, f []int16) {
 		}
 		return
 	}
-	for i := range g.marks.all {
+	g.nonzero = g.marks.indices(g.nonzero)
+	for _, i := range g.nonzero {
 		g.entries = append(g.entries, entry{uint16(i), f[i]})
 	}
 	if g.ends = append(g.ends, int32(len(g.entries))); len(g.entries)+len(g.ends) >= mostEntries {

@@ -12,15 +12,26 @@ func (m *marks) reset(n int) []uint16 {
 	return (*m)[:RoundUp(n, Lanes)/Lanes]
 }
 
-func (m marks) all(yield func(int) bool) {
+// indices returns the marked ones in order, in dst's memory.
+func (m marks) indices(dst []int32) []int32 {
+	const together = 4 // so many are written whether they are there or not, since a branch for each would be a coin toss
+	dst = Grow(dst, Lanes*len(m)+together)
+	n := 0
 	for i := 0; i < len(m); i += 4 {
-		four := (*[4]uint16)(m[i:])
-		for word := uint64(four[0]) | uint64(four[1])<<16 | uint64(four[2])<<32 | uint64(four[3])<<48; word != 0; word &= word - 1 {
-			if !yield(Lanes*i + bits.TrailingZeros64(word)) {
-				return
+		four, first := (*[4]uint16)(m[i:]), int32(Lanes*i)
+		word := uint64(four[0]) | uint64(four[1])<<16 | uint64(four[2])<<32 | uint64(four[3])<<48
+		at := n
+		for n += bits.OnesCount64(word); ; at += together {
+			next := (*[together]int32)(dst[at:])
+			next[0], word = first+int32(bits.TrailingZeros64(word)), word&(word-1)
+			next[1], word = first+int32(bits.TrailingZeros64(word)), word&(word-1)
+			next[2], word = first+int32(bits.TrailingZeros64(word)), word&(word-1)
+			if next[3], word = first+int32(bits.TrailingZeros64(word)), word&(word-1); word == 0 {
+				break
 			}
 		}
 	}
+	return dst[:n]
 }
 
 // setNonzero marks the elements of f that are not 0.

@@ -70,10 +70,10 @@ func tileIntPortable(cWords []uint32, cRow int, aWords []uint32, aRow, aStep int
 	}
 }
 
-func sparseProductsPortable(dst *[Lanes]int32, x []int16, steps []int32, panelWords []uint32) {
+func sparseProductsPortable(dst *[Lanes]int32, x []int16, pairs []int32, panelWords []uint32) {
 	clear(dst[:])
-	for _, k := range steps {
-		addPairProducts(dst, x[2*k], x[2*k+1], (*[2 * Lanes]int16)(cast[int16](panelWords[Lanes*k:])))
+	for _, k := range pairs {
+		addPairProducts(dst, x[k], x[k+1], (*[2 * Lanes]int16)(cast[int16](panelWords)[Lanes*k:]))
 	}
 }
 

@@ -52,7 +52,7 @@ type workspace struct {
 	edge  [TileRows * Lanes]uint32
 	sums  Matrix[int32]
 	marks marks
-	steps []int32
+	pairs []int32 // the even indices of those that are not all zero
 }
 
 var workspaces = sync.Pool{New: func() any { return new(workspace) }}

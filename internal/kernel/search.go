@@ -12,11 +12,11 @@ type Neighbour struct {
 
 // Searcher holds the memory that Nearest needs. Its zero value is ready.
 type Searcher struct {
-	distances   []int32
-	marks       marks
-	best        []int64
-	panel, rows []uint32
-	mutual      [Lanes][Lanes]int32
+	distances, marked []int32
+	marks             marks
+	best              []int64
+	panel, rows       []uint32
+	mutual            [Lanes][Lanes]int32
 }
 
 // Coarsen returns a vector in half its memory, as bytes from −63 to 63 that count in steps of 8. A search among
@@ -93,7 +93,8 @@ func (s *Searcher) pad(n int) {
 func (s *Searcher) leastWithin(dst []Neighbour, k int, bound int32) []Neighbour {
 	active.maskBelow(s.marks.reset(len(s.distances)), s.distances, min(bound, math.MaxInt32-1)+1)
 	best := s.best[:0]
-	for i := range s.marks.all {
+	s.marked = s.marks.indices(s.marked)
+	for _, i := range s.marked {
 		// An insertion sort of distance and index as one number, which needs no branch.
 		next := int64(s.distances[i])<<32 | int64(i)
 		for j, kept := range best {

@@ -84,8 +84,8 @@ func sparseProducts() {
 	repeat(arg("count"), func() {
 		step, pair := GP64(), YMM()
 		MOVLQSX(at(chosen, 0), step)
-		VPBROADCASTD(Mem{Base: x, Index: step, Scale: 4}, pair)
-		SHLQ(U8(6), step)
+		VPBROADCASTD(Mem{Base: x, Index: step, Scale: 2}, pair)
+		SHLQ(U8(5), step)
 		for half, sum := range sums {
 			weights := YMM()
 			VMOVDQU(Mem{Base: panel, Index: step, Scale: 1, Disp: 32 * half}, weights)
