@@ -38,7 +38,11 @@ func (r reliability) bend(w *worker) {
 	if r.fusion == nil || len(w.ranking) < 2 {
 		return
 	}
-	best, rest := w.ranking[0].p, max(1-w.ranking[0].p, 1e-9)
+	best, listed := w.ranking[0].p, 0.0
+	for _, other := range w.ranking[1:] {
+		listed += other.p
+	}
+	rest := max(1-best, listed, 1e-9) // near certainty, rounding takes 1 − best to 0
 	w.shares = r.probabilities(w.shares[:0], outcomes(best))
 	runnerUp := w.ranking[1].p / rest
 	w.ranking[0].p = max(w.shares[0], runnerUp/(1+runnerUp))

@@ -35,3 +35,14 @@ func TestRankMatchesSortingAndSoftmax(t *testing.T) {
 		}
 	}
 }
+
+func TestBentProbabilitiesNeverSumPastOne(t *testing.T) {
+	var w worker
+	for lead := float32(0); lead < 30; lead += 0.1 {
+		w.rank([]float32{lead, 0, -0.2}, 1, topClasses)
+		reliability{&fusion{0.5}}.bend(&w)
+		if p := w.ranking; !(p[0].p+p[1].p+p[2].p < 1+1e-5) || p[0].p < p[1].p-1e-9 {
+			t.Fatalf("a lead of %v gives %v", lead, p)
+		}
+	}
+}
