@@ -168,7 +168,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--tables", nargs="+", choices=tables, default=list(tables))
-    parser.add_argument("--keep", type=Path, help="folder for the models and code lengths, from which a run resumes")
+    parser.add_argument("--keep", type=Path, help="folder from which a run of the same code resumes")
     parser.add_argument("--seconds", type=int, default=600, help="of training for each model")
     parser.add_argument("--queries", type=int, default=1000)
     parser.add_argument("--references", type=int, default=100, help="a class; at least 50")

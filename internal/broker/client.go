@@ -1,7 +1,7 @@
 // Package broker talks to Kafka through kafka-go, and steers round its traps.
 //
-// kafka-go's own readers deliver aborted transactions and stumble on compacted topics, so fetches travel over
-// its Transport as raw requests, and franz-go decodes them.
+// kafka-go's own readers deliver aborted transactions and stumble on compacted topics, and its encoder is slow.
+// So fetches and produces travel over its Transport as raw requests, in franz-go's types.
 package broker
 
 import (

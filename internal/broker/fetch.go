@@ -76,7 +76,7 @@ func (p *partition) holds(bytes int) bool {
 func newFetch(wait time.Duration) *kmsg.FetchRequest {
 	request := kmsg.NewPtrFetchRequest()
 	request.Version, request.IsolationLevel, request.MinBytes = fetchVersion, 1, 1
-	request.MaxWaitMillis, request.MaxBytes = int32(wait.Milliseconds()), MaxBatchBytes
+	request.MaxWaitMillis, request.MaxBytes = int32(wait.Milliseconds()), 16*fetchBytes
 	return request
 }
 

@@ -447,7 +447,7 @@ func TestSoftmaxMatchesMath(t *testing.T) {
 			for _, score := range scores {
 				want += math.Exp(float64(sharpness * (score - highest)))
 			}
-			if got := s.Softmax(scores, sharpness); math.Abs(got/want-1) > 1e-5 {
+			if got := s.Softmax(scores, sharpness); !(math.Abs(got/want-1) < 1e-5) {
 				t.Fatalf("%d scores at %v: total %v, want %v", len(scores), sharpness, got, want)
 			}
 			if best := s.Best(nil, 1, 1, 1); len(best) != 1 || scores[best[0].Index] != highest || best[0].Gap() != 0 {

@@ -10,7 +10,7 @@ type Neighbour struct {
 	Distance int32
 }
 
-// Searcher holds the memory that Nearest needs. Its zero value is ready.
+// Searcher holds the distances of one search, or the gaps of one Softmax, until the next. Its zero value is ready.
 type Searcher struct {
 	distances, marked []int32
 	marks             marks

@@ -182,3 +182,21 @@ func TestNoLatentIsDrawnFarFromItsPosterior(t *testing.T) {
 		}
 	}
 }
+
+// No short z_1 can hold the noise, so only the colour before can predict it.
+func TestEqualColoursCostLittleMoreThanOne(t *testing.T) {
+	a, rng := Architecture{16, 16, 3, 1}, rand.New(rand.NewPCG(5, 6))
+	greys := make([][]byte, 200)
+	for i := range greys {
+		for range a.Width * a.Height {
+			greys[i] = append(greys[i], bytes.Repeat([]byte{byte(rng.Uint32())}, 3)...)
+		}
+	}
+	trainer := must.Have(NewTrainer(a))
+	for range 150 {
+		trainer.Step(greys[20:])
+	}
+	if bits := stat.Mean(trainer.Model().NELBO(greys[:20]), nil) / float64(a.Width*a.Height); !(bits < 18) {
+		t.Errorf("a grey pixel takes %v bits, where three unrelated bytes take 24", bits)
+	}
+}
