@@ -128,9 +128,9 @@ def by_distance(bench: Bench) -> None:
             cells = (cell(found, bench.references, distance) for distance in ("ncd", "clm", "cdm"))
             print_row(name, compressor, f"{point[0]:.2f}", *cells)
             axes.plot(*point, "o", color="C1" if compressor in CODERS else "C0")
-            axes.annotate(
-                compressor, point, xytext=(4, -9 if compressor == "bitswap" else 3), textcoords="offset points"
-            )
+            if compressor != "bbans":  # it lies next to Bit-Swap
+                label = "bitswap, bbans" if compressor in CODERS else compressor
+                axes.annotate(label, point, xytext=(4, 3), textcoords="offset points")
     figure.savefig(Path(__file__).parent.parent / "docs/bit-rate.png", dpi=80)
 
 
