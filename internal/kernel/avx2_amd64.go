@@ -32,8 +32,10 @@ func addScaledAVX2(dst *float32, src *float32, blocks int, scale float32)
 //go:noescape
 func leakAVX2(values *float32, signs *float32, blocks int, slope float32)
 
+// softmaxAVX2 returns the bits of a float32.
+//
 //go:noescape
-func softmaxAVX2(scores *float32, blocks int, sharpness float32) float32
+func softmaxAVX2(scores *float32, blocks int, sharpness float32) uint32
 
 //go:noescape
 func dotAVX2(sums *int32, x *int16, y *int16, blocks int)

@@ -562,8 +562,8 @@ loop9:
 	VZEROUPPER
 	RET
 
-// func softmaxAVX2(scores *float32, blocks int, sharpness float32) float32
-// Requires: AVX, AVX2, FMA3, SSE
+// func softmaxAVX2(scores *float32, blocks int, sharpness float32) uint32
+// Requires: AVX, AVX2, FMA3
 TEXT ·softmaxAVX2(SB), NOSPLIT, $0-28
 	MOVQ         scores+0(FP), AX
 	MOVL         $0xff7fffff, CX
@@ -660,9 +660,8 @@ loop11:
 	VPSHUFD      $0xb1, X10, X0
 	VADDPS       X0, X10, X10
 	VMOVD        X10, AX
-	VMOVAPS      X10, X0
+	MOVL         AX, ret+24(FP)
 	VZEROUPPER
-	MOVSS        X0, ret+24(FP)
 	RET
 
 // func dotAVX2(sums *int32, x *int16, y *int16, blocks int)

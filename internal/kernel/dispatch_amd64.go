@@ -2,7 +2,11 @@
 
 package kernel
 
-import "golang.org/x/sys/cpu"
+import (
+	"math"
+
+	"golang.org/x/sys/cpu"
+)
 
 func init() {
 	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
@@ -24,7 +28,7 @@ var avx2 = kernels{
 		leakAVX2(&values[0], &signs[0], len(values)/Lanes, slope)
 	},
 	softmax: func(scores []float32, sharpness float32) float32 {
-		return softmaxAVX2(&scores[0], len(scores)/Lanes, sharpness)
+		return math.Float32frombits(softmaxAVX2(&scores[0], len(scores)/Lanes, sharpness))
 	},
 	dot: func(x, y []int16) (total int64) {
 		var sums [Lanes / 2]int32

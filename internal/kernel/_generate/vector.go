@@ -102,7 +102,8 @@ func leak() {
 }
 
 func softmax() {
-	TEXT("softmaxAVX2", NOSPLIT, "func(scores *float32, blocks int, sharpness float32) float32")
+	TEXT("softmaxAVX2", NOSPLIT, "func(scores *float32, blocks int, sharpness float32) uint32")
+	Doc("softmaxAVX2 returns the bits of a float32.")
 	Pragma("noescape")
 	scores, highest := arg("scores"), splatFloat(-math.MaxFloat32)
 	repeat(arg("blocks"), func() {
@@ -141,12 +142,8 @@ func softmax() {
 		}
 		advance(scores, 64)
 	})
-	reduce(VADDPS, total)
-	result := XMM()
-	VMOVAPS(total.AsX(), result)
-	VZEROUPPER()
-	Store(result, ReturnIndex(0))
-	RET()
+	Store(reduce(VADDPS, total), ReturnIndex(0))
+	finish()
 }
 
 func dot() {
