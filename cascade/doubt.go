@@ -12,9 +12,9 @@ import (
 // It is a fusion of the two outcomes, right and wrong.
 type reliability struct{ *fusion }
 
-func outcomes(confidence float64) []evidence {
+func outcomes(confidence float64) [2]evidence {
 	logit := kernel.Log(max(confidence, 1e-4) / max(1-confidence, 1e-4))
-	return []evidence{{logit, 1, logit * math.Abs(logit)}, {}}
+	return [2]evidence{{logit, 1, logit * math.Abs(logit)}, {}}
 }
 
 func (m *Model) fitReliability(examples []heldOut) (r reliability) {
@@ -22,7 +22,8 @@ func (m *Model) fitReliability(examples []heldOut) (r reliability) {
 	var trials []trial
 	for _, e := range examples {
 		if w.rank(e.scores, m.sharpness, 1); !w.escalates(m) {
-			trials = append(trials, trial{outcomes(w.ranking[0].p), min(max(e.class-w.ranking[0].class, w.ranking[0].class-e.class), 1), e.weight})
+			both := outcomes(w.ranking[0].p)
+			trials = append(trials, trial{both[:], min(max(e.class-w.ranking[0].class, w.ranking[0].class-e.class), 1), e.weight})
 		}
 	}
 	const leastGain = 3 // nats
@@ -43,7 +44,8 @@ func (r reliability) bend(w *worker) {
 		listed += other.p
 	}
 	rest := max(1-best, listed, 1e-9) // near certainty, rounding takes 1 − best to 0
-	w.shares = r.probabilities(w.shares[:0], outcomes(best))
+	both := outcomes(best)
+	w.shares = r.probabilities(w.shares[:0], both[:])
 	runnerUp := w.ranking[1].p / rest
 	w.ranking[0].p = max(w.shares[0], runnerUp/(1+runnerUp))
 	for i := range w.ranking[1:] {

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/sketchd/sketchd/features"
-	"github.com/sketchd/sketchd/internal/kernel"
 	"github.com/sketchd/sketchd/internal/parallel"
 	"github.com/sketchd/sketchd/npclv"
 	"github.com/sketchd/sketchd/npclv/latent"
@@ -138,19 +137,19 @@ func (m *Model) holdOut(sample []npclv.Example) []heldOut {
 	parallel.Chunks(len(examples), 256, func(lo, hi int) {
 		var inputs []features.Input
 		var classes []int
-		var rows features.Rows
-		var plain kernel.Matrix[float32]
+		w := workers.Get().(*worker)
+		defer workers.Put(w)
 		for _, e := range examples[lo:hi] {
 			inputs, classes = append(inputs, e.Input), append(classes, e.class)
 		}
-		m.features.Apply(&rows, inputs)
-		m.head.Score(&plain, rows)
-		scores := m.head.HeldOut(rows, classes)
+		m.features.Apply(&w.features, inputs)
+		m.head.Score(&w.scores, w.features)
+		scores := m.head.HeldOut(w.scores, w.features, classes)
 		for i := range hi - lo {
 			e := &examples[lo+i]
 			e.scores, e.weight = scores.Row(i), float64(e.Copies)*float64(len(examples))/copies
 			best := slices.Index(e.scores, slices.Max(e.scores))
-			e.resemblance = m.head.Resemblance(best, plain.Row(i)[best], rows.Row(i))
+			e.resemblance = m.head.Resemblance(best, w.scores.Row(i)[best], w.features.Row(i))
 		}
 	})
 	return examples

@@ -1,26 +1,25 @@
 package cascade
 
+import "github.com/sketchd/sketchd/internal/parallel"
+
 // job is a model in the making.
 type job struct {
-	done  chan struct{}
+	*parallel.Task
 	model *Model
 }
 
 func startJob(build func() *Model) *job {
-	j := &job{done: make(chan struct{})}
-	go func() {
-		defer close(j.done)
-		j.model = build()
-	}()
+	j := new(job)
+	j.Task = parallel.Start(func() { j.model = build() })
 	return j
 }
 
 func (j *job) ended(wait bool) bool {
 	if wait {
-		<-j.done
+		j.Wait()
 	}
 	select {
-	case <-j.done:
+	case <-j.Done():
 		return true
 	default:
 		return false

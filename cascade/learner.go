@@ -68,7 +68,10 @@ func (l *learner) total() *sketch.Sketch {
 
 // own returns a copy of the sums over all time of this site alone.
 func (l *learner) own() *sketch.Sketch {
-	own := l.total().Clone()
+	own := l.total()
+	if own == l.sketch {
+		own = own.Clone()
+	}
 	if l.foreign != nil {
 		own.Subtract(l.foreign)
 	}

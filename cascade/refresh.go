@@ -97,7 +97,7 @@ func (c *Classifier) StartFit() <-chan struct{} {
 	if l.fitting == nil {
 		l.startFit(l.guides())
 	}
-	return l.fitting.done
+	return l.fitting.Done()
 }
 
 func (l *learner) isFitted() bool {
@@ -123,7 +123,8 @@ func (l *learner) startRefresh() {
 	}
 	m := &Model{fitted: l.lastFit, index: l.references.Index(l.lastFit.metric), revision: l.revision, liveClasses: l.sketch.NumClasses()}
 	l.refreshing = startJob(func() *Model {
-		if m.head = m.readOut(means); m.threshold > 0 {
+		m.head = m.readOut(means)
+		if m.head.Prepare(); m.threshold > 0 {
 			m.index.Prepare(m.metric)
 		}
 		return m

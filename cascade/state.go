@@ -45,50 +45,74 @@ func keyOf(n uint64) string { return string(binary.BigEndian.AppendUint64(nil, n
 
 // TakeChanges returns what has changed since the last call, or since Restore. Applied in order, the changes
 // give a State.
-func (c *Classifier) TakeChanges() State {
+func (c *Classifier) TakeChanges() State { return c.StartChanges()() }
+
+// StartChanges is TakeChanges in two steps. The first is brief; the second may run on any goroutine, while the
+// classifier goes on.
+func (c *Classifier) StartChanges() (finish func() State) {
 	changes := State{}
-	if w := c.warmUp; w != nil {
-		section := map[string][]byte{}
-		for i := c.saved.warmUp; i < max(len(w.records), c.saved.warmUpStored); i++ {
-			if section[keyOf(uint64(i))] = nil; i < len(w.records) {
-				r := w.records[i]
-				section[keyOf(uint64(i))], _ = json.Marshal(keptRecord{r.Message, r.ID, r.Label, r.Serial}) // bytes and integers always marshal
-			}
-		}
-		c.saved.warmUp, c.saved.warmUpStored = len(w.records), len(w.records)
-		if len(section) > 0 {
-			changes[sectionWarmUp] = section
+	var steps []func()
+	if c.warmUp != nil {
+		c.addWarmUpChanges(changes)
+	} else {
+		steps = c.addLearnedChanges(changes)
+	}
+	return func() State {
+		for _, step := range steps {
+			step()
 		}
 		return changes
 	}
+}
+
+func (c *Classifier) addWarmUpChanges(changes State) {
+	w, section := c.warmUp, map[string][]byte{}
+	for i := c.saved.warmUp; i < max(len(w.records), c.saved.warmUpStored); i++ {
+		if section[keyOf(uint64(i))] = nil; i < len(w.records) {
+			r := w.records[i]
+			section[keyOf(uint64(i))], _ = json.Marshal(keptRecord{r.Message, r.ID, r.Label, r.Serial}) // bytes and integers always marshal
+		}
+	}
+	c.saved.warmUp, c.saved.warmUpStored = len(w.records), len(w.records)
+	if len(section) > 0 {
+		changes[sectionWarmUp] = section
+	}
+}
+
+// addLearnedChanges returns the steps that add the rest.
+func (c *Classifier) addLearnedChanges(changes State) (steps []func()) {
 	l := c.learner
 	if !c.saved.spec {
 		changes[sectionSpec], changes[sectionWarmUp] = map[string][]byte{onlyKey: c.Spec().Encode()}, nil
 	}
 	if !c.saved.spec || c.saved.serial != c.serial || c.saved.revision != l.revision {
-		own := l.sketch
+		own, recent := l.sketch, l.recent
 		if l.foreign != nil || l.retired != nil {
 			own = l.own()
 		}
 		stream, _ := json.Marshal(streamState{c.serial, l.drift, l.sentinel, l.rhythm}) // finite numbers always marshal
-		changes[sectionSketch], changes[sectionStream] = encodeSketch(own), map[string][]byte{onlyKey: stream, "recent": l.recent.Encode()}
+		steps = append(steps, addSketch(changes, sectionSketch, own), func() {
+			changes[sectionStream] = map[string][]byte{onlyKey: stream, "recent": recent.Encode()}
+		})
 		if l.retired != nil && (!c.saved.spec || c.saved.revision != l.revision) {
-			changes[sectionRetired] = encodeSketch(l.retired)
+			steps = append(steps, addSketch(changes, sectionRetired, l.retired))
 		}
 	}
 	for name, sample := range l.samples() {
-		for hash, reference := range sample.TakeChanges() {
-			if changes[name] == nil {
-				changes[name] = map[string][]byte{}
-			}
-			changes[name][keyOf(hash)] = reference
+		if changed := sample.TakeChanges(); len(changed) > 0 {
+			steps = append(steps, func() {
+				changes[name] = make(map[string][]byte, len(changed))
+				for hash, e := range changed {
+					changes[name][keyOf(hash)] = e.Encode()
+				}
+			})
 		}
 	}
 	if l.latent.unsaved && l.latent.model != nil {
 		l.latent.unsaved, changes[sectionLatent] = false, map[string][]byte{"model": l.latent.model.Append(nil), "trainer": slices.Clip(l.latent.trainer)}
 	}
 	c.saved = savedState{spec: true, serial: c.serial, revision: l.revision}
-	return changes
+	return steps
 }
 
 // HasSpec reports whether a state is past warm-up.
@@ -173,10 +197,10 @@ type streamState struct {
 	Rhythm   rhythm     `json:"rhythm"`
 }
 
-func encodeSketch(s *sketch.Sketch) map[string][]byte {
-	encoded := bytes.NewBuffer(make([]byte, 0, s.EncodedSize()+64)) // with room for a checksum
-	_ = s.Encode(encoded)                                           // writing to memory cannot fail
-	return map[string][]byte{onlyKey: encoded.Bytes()}
+// addSketch returns the step that adds the sketch as it is now.
+func addSketch(changes State, section string, s *sketch.Sketch) (step func()) {
+	encoded := s.StartEncode()
+	return func() { changes[section] = map[string][]byte{onlyKey: encoded()} }
 }
 
 func (c *Classifier) restoreStream(state State) (err error) {

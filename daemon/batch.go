@@ -70,7 +70,7 @@ func (l *loop) step() (*parcel, error) {
 			l.answering[p], moved = offset, true
 		}
 	}
-	if l.activity.deadLetters.count += int64(len(out.deadLetters)); !moved && len(out.deadLetters) == 0 {
+	if l.activity.deadLetters.count += int64(len(out.deadLetters)); !moved && len(out.deadLetters)+len(out.bodies) == 0 {
 		l.output.recycle(out)
 		return nil, err
 	}
@@ -89,7 +89,11 @@ func (l *loop) parse(fetched []broker.Fetched, out *parcel) []*record.Record {
 	clear(l.messages)
 	l.messages, l.times = l.messages[:0], l.times[:0]
 	for i := range fetched {
-		switch f := &fetched[i]; {
+		f := &fetched[i]
+		if f.Ends != nil {
+			out.bodies = append(out.bodies, f.Ends)
+		}
+		switch {
 		case f.Err == nil && !f.IsSkipped():
 			l.messages, l.times = append(l.messages, f.Message), append(l.times, f.Time)
 		case f.Err != nil && l.owns(&f.Message):

@@ -23,6 +23,7 @@ import (
 	"github.com/sketchd/sketchd/features"
 	"github.com/sketchd/sketchd/internal/board"
 	"github.com/sketchd/sketchd/internal/broker"
+	"github.com/sketchd/sketchd/internal/parallel"
 	"github.com/sketchd/sketchd/internal/registry"
 	"github.com/sketchd/sketchd/join"
 	"github.com/sketchd/sketchd/record"
@@ -204,13 +205,14 @@ func (d *Daemon) serve(ctx context.Context, cluster *broker.Cluster) error {
 	}
 	l := &loop{Daemon: d}
 	l.run(ctx)
+	parallel.SetYielding(false)
 
 	close(d.output.parcels)
 	writer.Wait()
 	led := d.leads() || d.rebuilding
 	leave()
 	others.Wait()
-	if l.checkpoints.Wait(); writeErr != nil {
+	if l.saved.Wait(); writeErr != nil {
 		d.log.Warn("stopping without a last checkpoint; the next start reads on from the one before", "error", writeErr)
 	} else if !l.saveFailed.Load() && len(d.late) == 0 {
 		d.mutex.Lock()

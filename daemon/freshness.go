@@ -24,7 +24,7 @@ const (
 	refreshInterval = 300 * time.Millisecond
 )
 
-func (f *freshness) keep(classifier *cascade.Classifier, behind, asked bool) {
+func (f *freshness) keep(classifier *cascade.Classifier, behind, asked, saving bool) {
 	now := time.Now()
 	if labels := classifier.Labels(); labels != f.labels {
 		f.labels, f.lastLabel = labels, now
@@ -39,7 +39,7 @@ func (f *freshness) keep(classifier *cascade.Classifier, behind, asked bool) {
 	grown := f.labels > 2*model.Fitted || !behind && (10*f.labels > 11*model.Fitted || now.Sub(f.lastLabel) > time.Second)
 	// Soon queries would have to wait for one.
 	pressing := !behind && asked && 100*f.labels > 112*model.Fitted
-	if grown && f.fitting == nil && (pressing || !now.Before(f.nextFit)) {
+	if grown && f.fitting == nil && (pressing || !saving && !now.Before(f.nextFit)) {
 		f.fitting, f.fitStart = classifier.StartFit(), now
 	}
 	if !behind && !now.Before(f.nextRefresh) {

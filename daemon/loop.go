@@ -3,12 +3,12 @@ package daemon
 import (
 	"context"
 	"errors"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/sketchd/sketchd/cascade"
 	"github.com/sketchd/sketchd/internal/broker"
+	"github.com/sketchd/sketchd/internal/parallel"
 )
 
 const (
@@ -29,7 +29,7 @@ type loop struct {
 	lastLevel  time.Time // with its inputs
 	asked      bool      // since the last tick
 
-	checkpoints    sync.WaitGroup
+	saved          *parallel.Task // the last checkpoint; it belongs to the writer
 	saving         atomic.Bool
 	saveFailed     atomic.Bool
 	lastCheckpoint time.Time
@@ -90,7 +90,9 @@ func (l *loop) tick() {
 func (l *loop) tickLocked() *parcel {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	l.freshness.keep(l.classifier, l.pausedAt == nil && l.isBehind(), l.asked)
+	behind := l.pausedAt == nil && l.isBehind()
+	parallel.SetYielding(l.asked && !behind)
+	l.freshness.keep(l.classifier, behind, l.asked, l.saving.Load())
 	l.asked = false
 	l.advise()
 	l.activity.tick()
@@ -102,7 +104,8 @@ func (l *loop) tickLocked() *parcel {
 	select {
 	case done = <-l.checkpointWanted:
 	default:
-		if time.Since(l.lastCheckpoint) < l.config.CheckpointInterval {
+		// Beside a fit it would raise the peak of memory.
+		if late := time.Since(l.lastCheckpoint) - l.config.CheckpointInterval; late < 0 || l.freshness.fitting != nil && late < l.config.CheckpointInterval/4 {
 			return nil
 		}
 	}
@@ -111,7 +114,7 @@ func (l *loop) tickLocked() *parcel {
 	// It is saved once all that precedes it is written, since some dead letters could not be written again.
 	c := l.takeCheckpoint()
 	return &parcel{then: func() {
-		l.checkpoints.Go(func() {
+		l.saved = parallel.Start(func() {
 			defer close(done)
 			if err := l.save(c); err != nil {
 				l.saveFailed.Store(true)

@@ -34,6 +34,7 @@ type parcel struct {
 	text        []byte  // the predictions' values
 	deadLetters []record.Message
 	answered    broker.Offsets // the answering cursors once it is written
+	bodies      []*broker.Body // whose last records these are
 	generation  int
 	then        func()
 }
@@ -84,6 +85,9 @@ func shrinkPrediction(m *record.Message) bool {
 	return shrunk
 }
 
+// So many parcels may wait for the broker. They are then written together.
+const inFlight = 4
+
 // output writes parcels in order, and knows how far the broker has acknowledged them.
 type output struct {
 	parcels                  chan *parcel
@@ -99,10 +103,9 @@ type output struct {
 }
 
 func newOutput(d *Daemon) *output {
-	const inFlight = 2
 	warn := func(err error) { d.log.Warn("cannot write; trying again", "error", err) }
 	o := &output{
-		parcels: make(chan *parcel, inFlight), spare: make(chan *parcel, inFlight+2), metrics: d.metrics, log: d.log, answered: broker.Offsets{},
+		parcels: make(chan *parcel, inFlight), spare: make(chan *parcel, 2*inFlight+1), metrics: d.metrics, log: d.log, answered: broker.Offsets{},
 		predictions: broker.Producer{Client: d.client, Topic: d.config.Output, Warn: warn, Shrink: shrinkPrediction},
 		deadLetters: broker.Producer{Client: d.client, Topic: d.config.DeadLetterTopic(), Warn: warn, Shrink: shrinkDeadLetter},
 	}
@@ -130,6 +133,9 @@ func (o *output) newParcel() (p *parcel) {
 }
 
 func (o *output) recycle(p *parcel) {
+	for _, body := range p.bodies {
+		body.Release()
+	}
 	clear(p.predictions)
 	*p = parcel{predictions: p.predictions[:0], times: p.times[:0], text: p.text[:0]}
 	select {
@@ -155,23 +161,38 @@ func (o *output) acknowledged() broker.Offsets {
 // run writes until the channel closes. After an error it only empties the channel, and calls failed.
 func (o *output) run(ctx context.Context, failed func(error)) (err error) {
 	for p := range o.parcels {
+		waiting := []*parcel{p}
+		for range len(o.parcels) {
+			waiting = append(waiting, <-o.parcels)
+		}
 		if err != nil {
 			continue
 		}
-		if err = o.write(ctx, p); err != nil {
+		if err = o.write(ctx, waiting); err != nil {
 			failed(err)
 		}
 	}
 	return err
 }
 
-func (o *output) write(ctx context.Context, p *parcel) error {
-	if err := o.deadLetters.Produce(ctx, p.deadLetters); err != nil {
+func (o *output) write(ctx context.Context, parcels []*parcel) error {
+	var deadLetters, predictions [][]record.Message
+	for _, p := range parcels {
+		deadLetters, predictions = append(deadLetters, p.deadLetters), append(predictions, p.predictions)
+	}
+	if err := o.deadLetters.Produce(ctx, deadLetters...); err != nil {
 		return fmt.Errorf("writing dead letters: %w", err)
 	}
-	if err := o.predictions.Produce(ctx, p.predictions); err != nil {
+	if err := o.predictions.Produce(ctx, predictions...); err != nil {
 		return fmt.Errorf("writing predictions: %w", err)
 	}
+	for _, p := range parcels {
+		o.noteWritten(p)
+	}
+	return nil
+}
+
+func (o *output) noteWritten(p *parcel) {
 	o.metrics.countWritten(p)
 	if len(p.deadLetters) > 0 && time.Since(o.warned) > 10*time.Second {
 		cause, _ := p.deadLetters[0].Header(headerError)
@@ -187,5 +208,4 @@ func (o *output) write(ctx context.Context, p *parcel) error {
 		p.then()
 	}
 	o.recycle(p)
-	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sketchd/sketchd/internal/board"
 	"github.com/sketchd/sketchd/internal/broker"
+	"github.com/sketchd/sketchd/internal/parallel"
 	"github.com/sketchd/sketchd/store"
 )
 
@@ -52,7 +53,8 @@ func (g *group) saveSnapshot(ctx context.Context, final bool) error {
 		return nil
 	}
 	g.lastSnapshot = time.Now()
-	if err := g.board.Publish(ctx, snapshotKind, saved, g.store.WriteSnapshot); err != nil {
+	var err error
+	if parallel.Start(func() { err = g.board.Publish(ctx, snapshotKind, saved, g.store.WriteSnapshot) }).Wait(); err != nil {
 		return err
 	}
 	g.metrics.snapshotTime.SetToCurrentTime()

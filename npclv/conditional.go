@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/sketchd/sketchd/features"
+	"github.com/sketchd/sketchd/internal/kernel"
 	"github.com/sketchd/sketchd/npclv/latent"
 )
 
@@ -59,13 +60,15 @@ func (c *conditional) Join(joint []float64, x *Code, ys []*Code) (given float64)
 	return given
 }
 
-// scratch is the memory of one call of the conditional coder.
+// scratch is the memory of one call of the conditional coder, or of the warp.
 type scratch struct {
 	code    Code
 	touched uint16 // keeps reads that only fill the cache
 	mean    []int16
 	costs   []uint16
 	tally   *gramTally // made on demand
+	keys    kernel.Matrix[int16]
+	sums    kernel.Matrix[int32]
 }
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}

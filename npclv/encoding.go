@@ -9,19 +9,15 @@ import (
 	"github.com/sketchd/sketchd/internal/must"
 )
 
-// TakeChanges returns the encoding of each reference that changed since the last call, by its hash.
-// One that was dropped has nil.
-func (s *References) TakeChanges() map[uint64][]byte {
-	changes := make(map[uint64][]byte, len(s.changed))
-	for hash, r := range s.changed {
-		if r != nil {
-			changes[hash], s.saved[hash] = r.encode(), true
-		} else {
-			changes[hash] = nil
+// TakeChanges returns each reference that changed since the last call, by its hash. One that was dropped is nil.
+func (s *References) TakeChanges() map[uint64]Example {
+	changes := s.changed
+	for hash, e := range changes {
+		if s.saved[hash] = true; e.Reference == nil {
 			delete(s.saved, hash)
 		}
 	}
-	clear(s.changed)
+	s.changed = map[uint64]Example{}
 	return changes
 }
 
@@ -30,10 +26,14 @@ type referenceHeader struct {
 	LabelLength, IDLength uint16
 }
 
-func (r *Reference) encode() []byte {
-	encoded := must.Have(binary.Append(nil, binary.LittleEndian, referenceHeader{r.Copies, r.Serial, uint16(len(r.Label)), uint16(len(r.ID))}))
-	encoded = append(append(encoded, r.Label...), r.ID...)
-	return r.Input.Append(must.Have(binary.Append(encoded, binary.LittleEndian, r.Key)))
+// Encode returns what Restore reads, or nil for no reference.
+func (e Example) Encode() []byte {
+	if e.Reference == nil {
+		return nil
+	}
+	encoded := must.Have(binary.Append(nil, binary.LittleEndian, referenceHeader{e.Copies, e.Serial, uint16(len(e.Label)), uint16(len(e.ID))}))
+	encoded = append(append(encoded, e.Label...), e.ID...)
+	return e.Input.Append(must.Have(binary.Append(encoded, binary.LittleEndian, e.Key)))
 }
 
 func decodeReference(m *features.Map, keyLength int, encoded []byte) (*Reference, error) {
@@ -55,7 +55,7 @@ var errCutShort = errors.New("a stored reference is cut short")
 func (r Recent) Encode() []byte {
 	encoded := []byte{}
 	for _, reference := range r {
-		one := reference.encode()
+		one := reference.example().Encode()
 		encoded = append(binary.AppendUvarint(encoded, uint64(len(one))), one...)
 	}
 	return encoded
@@ -78,7 +78,7 @@ func DecodeRecent(m *features.Map, encoded []byte) (recent Recent, err error) {
 	return recent, nil
 }
 
-// Restore puts back a reference that TakeChanges encoded.
+// Restore puts back a reference that TakeChanges gave.
 func (s *References) Restore(hash uint64, encoded []byte) error {
 	r, err := decodeReference(s.features, s.keyLength, encoded)
 	if err != nil {

@@ -181,7 +181,7 @@ func TestReferencesAreBoundedInAnyOrderAndSurviveStorage(t *testing.T) {
 	contents := func(s *References) map[uint64]string {
 		found := map[uint64]string{}
 		for _, e := range s.Sample(math.MaxInt) {
-			found[e.Hash] = string(e.encode())
+			found[e.Hash] = string(e.Encode())
 		}
 		return found
 	}
@@ -190,7 +190,9 @@ func TestReferencesAreBoundedInAnyOrderAndSurviveStorage(t *testing.T) {
 	shuffled, stored, restored := NewReferences(m), map[uint64][]byte{}, NewReferences(m)
 	for i, l := range all {
 		if shuffled.Add(NewReference(m, &record.Record{Label: l.label}, &l.input, l.features)); i%1000 == 999 {
-			maps.Copy(stored, shuffled.TakeChanges())
+			for hash, e := range shuffled.TakeChanges() {
+				stored[hash] = e.Encode()
+			}
 		}
 	}
 	for hash, encoded := range stored {

@@ -60,8 +60,8 @@ type References struct {
 	cut             int64 // references up to this serial only stand in until their class gets a newer one
 	keyLength       int
 	classes         map[string]*classSample
-	saved           map[uint64]bool       // the hashes that TakeChanges has handed out
-	changed         map[uint64]*Reference // nil for one that was dropped
+	saved           map[uint64]bool    // the hashes that TakeChanges has handed out
+	changed         map[uint64]Example // empty for one that was dropped
 }
 
 type classSample struct {
@@ -85,7 +85,7 @@ func NewReferences(m *features.Map) *References {
 	}
 	return &References{
 		features: m, total: maxBytes / each, perClass: maxPerClass, keyLength: m.KeyLength(),
-		classes: map[string]*classSample{}, changed: map[uint64]*Reference{}, saved: map[uint64]bool{},
+		classes: map[string]*classSample{}, changed: map[uint64]Example{}, saved: map[uint64]bool{},
 	}
 }
 
@@ -149,7 +149,7 @@ func (s *References) Add(r *Reference) {
 	}
 	if at, found := c.find(r.Hash); found {
 		c.sorted[at].Copies++
-		s.changed[r.Hash] = c.sorted[at]
+		s.changed[r.Hash] = c.sorted[at].example()
 	} else {
 		s.insert(c, at, &Reference{Label: r.Label, Hash: r.Hash, ID: r.ID, Serial: r.Serial, Input: r.Input, Key: r.Key, Copies: 1})
 	}
@@ -165,7 +165,7 @@ func (s *References) Remove(r *record.Record, in *features.Input) {
 	hash, c := hashOf(r.Label, in), s.class(r.Label)
 	if at, found := c.find(hash); found && s.isRetired(c.sorted[at].Serial) == s.isRetired(r.Serial) {
 		c.sorted[at].Copies--
-		s.changed[hash] = c.sorted[at]
+		s.changed[hash] = c.sorted[at].example()
 		s.drop(c, func(r *Reference) bool { return r.Copies == 0 })
 	}
 	if len(c.sorted) == 0 {
@@ -218,7 +218,7 @@ func (s *References) class(label string) *classSample {
 }
 
 func (s *References) insert(c *classSample, at int, r *Reference) {
-	c.sorted, c.hashes, c.index, s.changed[r.Hash] = slices.Insert(c.sorted, at, r), slices.Insert(c.hashes, at, r.Hash), nil, r
+	c.sorted, c.hashes, c.index, s.changed[r.Hash] = slices.Insert(c.sorted, at, r), slices.Insert(c.hashes, at, r.Hash), nil, r.example()
 	s.trim(c)
 }
 
@@ -233,7 +233,7 @@ func (s *References) trim(c *classSample) {
 
 // forget notes a deletion only for what was saved, so that changes do not pile up when no one takes them.
 func (s *References) forget(r *Reference) {
-	if s.changed[r.Hash] = nil; !s.saved[r.Hash] {
+	if s.changed[r.Hash] = (Example{}); !s.saved[r.Hash] {
 		delete(s.changed, r.Hash)
 	}
 }
@@ -243,6 +243,8 @@ type Example struct {
 	*Reference
 	Copies int64
 }
+
+func (r *Reference) example() Example { return Example{r, r.Copies} }
 
 // Sample returns the n references with the lowest hashes, in which the classes have about their true shares.
 // It leaves out those that are retired.
@@ -268,7 +270,7 @@ func (s *References) Sample(n int) []Example {
 	var sample []Example
 	for _, c := range live {
 		for _, r := range within(c, slots) {
-			sample = append(sample, Example{r, r.Copies})
+			sample = append(sample, r.example())
 		}
 	}
 	slices.SortFunc(sample, func(a, b Example) int { return cmp.Compare(a.Hash, b.Hash) })

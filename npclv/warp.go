@@ -48,22 +48,23 @@ func (w *warp) apply(keys *kernel.Matrix[int16], sums *kernel.Matrix[int32]) (co
 
 // columns returns the references' warped keys, ready for search.
 func (w *warp) columns(references []*Reference) *kernel.Columns {
-	keys := keysOf(references)
-	coarse := w.apply(&keys, new(kernel.Matrix[int32]))
-	columns := kernel.NewColumns(keys.Rows, keys.Cols)
+	s := scratches.Get().(*scratch)
+	defer scratches.Put(s)
+	setKeys(&s.keys, references)
+	coarse := w.apply(&s.keys, &s.sums)
+	columns := kernel.NewColumns(s.keys.Rows, s.keys.Cols)
 	columns.Coarse = coarse
-	for i := range keys.Rows {
-		columns.Set(i, keys.Row(i))
+	for i := range s.keys.Rows {
+		columns.Set(i, s.keys.Row(i))
 	}
 	return columns
 }
 
-func keysOf(references []*Reference) kernel.Matrix[int16] {
-	keys := kernel.NewMatrix[int16](len(references), len(references[0].Key))
+func setKeys(keys *kernel.Matrix[int16], references []*Reference) {
+	keys.Reset(len(references), len(references[0].Key))
 	for i, r := range references {
 		copy(keys.Row(i), r.Key)
 	}
-	return keys
 }
 
 // learnWarp returns H^(−1/2)·(H^(−1/2)·M·H^(−1/2))^(1/4), where H and M are the second moments of the differences
@@ -78,13 +79,15 @@ func learnWarp(index *Index, sample []Example) (w *warp) {
 	if len(sample) == 0 || len(sample[0].Key) > longestFineKey || len(sample) < referencesPerDimension*len(sample[0].Key) {
 		return nil
 	}
+	var keys kernel.Matrix[int16]
+	setKeys(&keys, references)
 	for range rounds {
 		hits, misses := w.differences(index, references)
 		whiten := power(hits, -0.5)
 		var product mat.Dense
 		product.Product(whiten, misses, whiten)
 		product.Mul(power(&product, 0.25), whiten)
-		w = newWarp(&product, keysOf(references))
+		w = newWarp(&product, keys)
 	}
 	return w
 }
@@ -93,7 +96,9 @@ func learnWarp(index *Index, sample []Example) (w *warp) {
 func (w *warp) differences(index *Index, references []*Reference) (hits, misses *mat.Dense) {
 	const near, searched, mostQueries = 3, 24, 1536
 	queries := references[:min(len(references), mostQueries)]
-	keys, everyone, byClass := keysOf(queries), w.columns(references), map[string]*kernel.Columns{}
+	everyone, byClass := w.columns(references), map[string]*kernel.Columns{}
+	var keys kernel.Matrix[int16]
+	setKeys(&keys, queries)
 	w.apply(&keys, new(kernel.Matrix[int32]))
 	for _, q := range queries {
 		if byClass[q.Label] == nil {

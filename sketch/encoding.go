@@ -22,32 +22,49 @@ const (
 // Encode writes the sketch as little-endian int64s: the size and the number of classes; for each class in the
 // order of the labels' bytes, its label's length, the label, its count and its sum; then the upper triangle
 // of the second moment, row after row.
-func (s *Sketch) Encode(w io.Writer) (err error) {
-	var buffer []byte
-	write := func(prefix string, values ...int64) {
-		for chunk := range slices.Chunk(values, 1<<13) {
-			buffer, prefix = append(buffer[:0], prefix...), ""
-			for _, v := range chunk {
-				buffer = binary.LittleEndian.AppendUint64(buffer, uint64(v))
-			}
-			if err == nil {
-				_, err = w.Write(buffer)
-			}
+func (s *Sketch) Encode(w io.Writer) error {
+	buffer := s.encodeClasses()
+	_, err := w.Write(buffer)
+	s.moment.flush().Wait()
+	for chunk := range slices.Chunk(s.moment.triangle, 1<<13) {
+		if buffer = appendInts(buffer[:0], chunk...); err == nil {
+			_, err = w.Write(buffer)
 		}
 	}
-	write("", int64(s.size), int64(len(s.classes)))
-	for _, label := range s.labels() {
-		write("", int64(len(label)))
-		write(label, s.classes[label].count)
-		write("", s.classes[label].sum...)
-	}
-	write("", s.secondMoment()...)
 	return err
+}
+
+// StartEncode is Encode to memory, beside the caller, who may go on to change the sketch.
+func (s *Sketch) StartEncode() (wait func() []byte) {
+	encoded := s.encodeClasses()
+	done := s.moment.read(func(triangle []int64) {
+		encoded = appendInts(slices.Grow(encoded, 8*len(triangle)+64), triangle...) // with room for a checksum
+	})
+	return func() []byte {
+		done.Wait()
+		return encoded
+	}
+}
+
+func (s *Sketch) encodeClasses() []byte {
+	encoded := appendInts(make([]byte, 0, s.EncodedSize()-8*len(s.moment.triangle)), int64(s.size), int64(len(s.classes)))
+	for _, label := range s.labels() {
+		encoded = append(appendInts(encoded, int64(len(label))), label...)
+		encoded = appendInts(appendInts(encoded, s.classes[label].count), s.classes[label].sum...)
+	}
+	return encoded
+}
+
+func appendInts(dst []byte, values ...int64) []byte {
+	for _, v := range values {
+		dst = binary.LittleEndian.AppendUint64(dst, uint64(v))
+	}
+	return dst
 }
 
 // EncodedSize returns the number of bytes that Encode writes.
 func (s *Sketch) EncodedSize() int {
-	size := 8 * (2 + len(s.classes)*(2+s.size) + len(s.moment))
+	size := 8 * (2 + len(s.classes)*(2+s.size) + len(s.moment.triangle))
 	for label := range s.classes {
 		size += len(label)
 	}
@@ -108,7 +125,7 @@ func Decode(r io.Reader, size int) (s *Sketch, err error) {
 		previous, s.count = string(label), s.count+count
 		s.classes[previous] = &class{count, read(make([]int64, size))}
 	}
-	if read(s.moment); err == nil {
+	if read(s.moment.triangle); err == nil {
 		err = s.checkPossible()
 	}
 	if err != nil {
@@ -130,13 +147,13 @@ func (s *Sketch) checkPossible() error {
 		}
 	}
 	for i := range diagonal {
-		square := kernel.TriangleRow(s.moment, s.size, i)[0]
+		square := kernel.TriangleRow(s.moment.triangle, s.size, i)[0]
 		if diagonal[i] = float64(square); square > kernel.Amplitude*kernel.Amplitude*s.count || diagonal[i]*slack < least[i] {
 			return errors.New("its second moment does not fit its counts and sums")
 		}
 	}
 	for i := range diagonal {
-		for j, v := range kernel.TriangleRow(s.moment, s.size, i) {
+		for j, v := range kernel.TriangleRow(s.moment.triangle, s.size, i) {
 			if float64(v)*float64(v) > diagonal[i]*diagonal[i+j]*slack {
 				return errors.New("its second moment is not one of real vectors")
 			}

@@ -61,6 +61,7 @@ type shrinker struct {
 }
 
 func newShrinker(m *Moments, blocks []int) *shrinker {
+	m.copied.Wait()
 	s := &shrinker{Moments: m, between: m.weighted()}
 	for _, size := range blocks {
 		first, trace := len(s.variances), 0.0

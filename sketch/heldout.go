@@ -2,17 +2,18 @@ package sketch
 
 import (
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/sketchd/sketchd/internal/kernel"
 )
 
-// HeldOut scores vectors that are in the sketch as if each had been left out of it. Row i of features belongs
-// to class classes[i], which has at least two vectors. A discriminant's factor must be of the same moment as
-// its means.
-func (h *Head) HeldOut(features kernel.Matrix[int16], classes []int) kernel.Matrix[float32] {
-	var scores floats
-	h.Score(&scores, features)
+// HeldOut scores vectors that are in the sketch as if each had been left out of it, given what Score gives them.
+// Row i of features belongs to class classes[i], which has at least two vectors. A discriminant's factor must be of the
+// same moment as its means.
+func (h *Head) HeldOut(plain kernel.Matrix[float32], features kernel.Matrix[int16], classes []int) kernel.Matrix[float32] {
+	scores := plain
+	scores.Data = slices.Clone(plain.Data)
 	if h.factor == nil {
 		for i, c := range classes {
 			for _, v := range features.Row(i) {

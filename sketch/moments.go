@@ -78,26 +78,34 @@ func unscaled(int) float64 { return 1 }
 type Moments struct {
 	*Means
 	covariance floats // of all vectors about μ; the upper triangle
+	copied     *parallel.Task
 }
 
-// Moments returns a copy of all that a discriminant needs from a sketch that is not empty.
+// Moments returns a copy of all that a discriminant needs from a sketch that is not empty. Its methods wait for
+// the copying, and the caller does not.
 func (s *Sketch) Moments() *Moments {
-	m := &Moments{s.Means(), kernel.NewMatrix[float32](s.size, s.size)}
-	moment, share := s.secondMoment(), 1/float64(s.count)
-	parallel.Chunks(s.size, 64, func(lo, hi int) {
+	m := &Moments{Means: s.Means()}
+	m.copied = s.moment.read(m.setCovariance)
+	return m
+}
+
+func (m *Moments) setCovariance(moment []int64) {
+	size, share := len(m.center), 1/float64(m.Total)
+	m.covariance = kernel.NewMatrix[float32](size, size)
+	parallel.Chunks(size, 64, func(lo, hi int) {
 		for i := lo; i < hi; i++ {
 			// The mean is taken off in float64: it can be far larger than what remains.
 			row, center := m.covariance.Row(i)[i:], m.center[i:]
-			for j, v := range kernel.TriangleRow(moment, s.size, i) {
+			for j, v := range kernel.TriangleRow(moment, size, i) {
 				row[j] = float32(float64(v)*share - center[0]*center[j])
 			}
 		}
 	})
-	return m
 }
 
 // Variance returns the mean squared distance of the vectors from μ. It must be called before Factor.
 func (m *Moments) Variance() (trace float64) {
+	m.copied.Wait()
 	for i := range m.covariance.Rows {
 		trace += float64(m.covariance.Row(i)[i])
 	}

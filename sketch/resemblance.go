@@ -15,21 +15,28 @@ type exemplar struct {
 
 func (h *Head) newExemplars() []exemplar {
 	exemplars := make([]exemplar, len(h.Labels))
+	mean := make([]float64, len(h.center))
 	for k := range exemplars {
-		e, mean, largest := &exemplars[k], make([]float64, len(h.center)), 1e-9
+		e, largest := &exemplars[k], 1e-9
 		e.atMean, e.atCenter = h.bias[k], h.bias[k]
 		for i, w := range h.weights.Get(k, len(mean)) {
 			mean[i] = h.center[i] + float64(h.offsets.Row(k)[i])
-			largest = max(largest, math.Abs(mean[i]))
+			if size := math.Abs(mean[i]); size > largest {
+				largest = size
+			}
 			e.atMean, e.atCenter = e.atMean+h.scale[k]*float64(w)*mean[i], e.atCenter+h.scale[k]*float64(w)*h.center[i]
 		}
-		for _, v := range mean {
-			e.direction = append(e.direction, int16(math.Round(v/largest*kernel.Amplitude)))
+		e.direction = make([]int16, len(mean))
+		for i, v := range mean {
+			e.direction[i] = int16(math.RoundToEven(v * (kernel.Amplitude / largest)))
 		}
 		e.length = math.Sqrt(float64(kernel.Dot(e.direction, e.direction)))
 	}
 	return exemplars
 }
+
+// Prepare does now what the first call of Resemblance would do.
+func (h *Head) Prepare() { h.exemplars() }
 
 // Resemblance says how like class k a vector is, given its score there: how far it lies along the way from μ to μₖ
 // as the head measures, and the cosine of its angle with μₖ.

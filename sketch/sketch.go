@@ -19,8 +19,7 @@ type Sketch struct {
 	size    int
 	count   int64
 	classes map[string]*class
-	moment  []int64            // the upper triangle of Σffᵀ, without what is pending
-	pending *kernel.GramBuffer // made on first use
+	moment  outerSum
 }
 
 type class struct {
@@ -30,7 +29,7 @@ type class struct {
 
 // New returns an empty sketch of vectors of length size.
 func New(size int) *Sketch {
-	return &Sketch{size: size, classes: map[string]*class{}, moment: make([]int64, size*(size+1)/2)}
+	return &Sketch{size: size, classes: map[string]*class{}, moment: newOuterSum(size)}
 }
 
 // Size returns the length of the vectors.
@@ -69,18 +68,16 @@ func (s *Sketch) Add(label string, f []int16) {
 	s.count++
 	c.count++
 	kernel.AddTo(c.sum, f)
-	if s.pending == nil {
-		s.pending = kernel.NewGramBuffer(s.size)
-	}
-	s.pending.Add(s.moment, f)
+	s.moment.add(f)
 }
 
 // Remove takes out a vector that was added to a class.
 func (s *Sketch) Remove(label string, f []int16) {
 	c := s.class(label)
+	s.moment.last.Wait()
 	for i, v := range f {
 		if c.sum[i] -= int64(v); v != 0 {
-			row := kernel.TriangleRow(s.moment, s.size, i)
+			row := kernel.TriangleRow(s.moment.triangle, s.size, i)
 			for j, w := range f[i:] {
 				row[j] -= int64(v) * int64(w)
 			}
@@ -90,14 +87,6 @@ func (s *Sketch) Remove(label string, f []int16) {
 	if c.count--; c.count == 0 {
 		delete(s.classes, label)
 	}
-}
-
-// secondMoment returns the upper triangle of Σffᵀ over all vectors.
-func (s *Sketch) secondMoment() []int64 {
-	if s.pending != nil {
-		s.pending.Flush(s.moment)
-	}
-	return s.moment
 }
 
 // Merge adds the vectors of another sketch of the same size.
@@ -114,6 +103,9 @@ func (s *Sketch) Clone() *Sketch {
 }
 
 func (s *Sketch) add(other *Sketch, sign int64) {
+	if s.size != other.size {
+		panic("sketch: sizes differ")
+	}
 	s.count += sign * other.count
 	for label, theirs := range other.classes {
 		ours := s.class(label)
@@ -122,7 +114,7 @@ func (s *Sketch) add(other *Sketch, sign int64) {
 			delete(s.classes, label)
 		}
 	}
-	addTo(s.moment, other.secondMoment(), sign)
+	s.moment.merge(&other.moment, sign)
 }
 
 // NumClassesWith returns the number of classes in s or in the other, which may be nil.
@@ -147,9 +139,6 @@ func (s *Sketch) CheckRoom(other *Sketch) error {
 }
 
 func addTo(dst, src []int64, sign int64) {
-	if len(dst) != len(src) {
-		panic("sketch: sizes differ")
-	}
 	for i, v := range src {
 		dst[i] += sign * v
 	}

@@ -2,6 +2,7 @@ package sketch
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -129,15 +130,12 @@ func TestDiscriminantAndItsHeldOutScoresMatchGonum(t *testing.T) {
 	for _, shape := range [][2]int{{400, 33}, {40, 70}} {
 		n, size := shape[0], shape[1]
 		data := draw(3, n, size)
-		moments, trace := data.sketch(upTo(n)).Moments(), 0.0
-		for j := range size {
-			trace += float64(moments.covariance.Row(j)[j])
-		}
-		factor := moments.Factor([]int{size})
+		moments := data.sketch(upTo(n)).Moments()
+		trace, factor := moments.Variance(), moments.Factor([]int{size})
 		head := Discriminant(moments.Means, factor)
 		var scores floats
 		head.Score(&scores, data.features)
-		heldOut := head.HeldOut(data.features, data.classes)
+		heldOut := head.HeldOut(scores, data.features, data.classes)
 		for i := range 12 {
 			compare := func(name string, got []float32, rows []int, short int) {
 				want := data.oracle(rows, short, float64(n), factor.Shrinkage*trace/float64(size), data.features.Row(i))
@@ -207,4 +205,22 @@ func FuzzDecode(f *testing.F) {
 			t.Fatal("it does not encode as it came, or gives no head")
 		}
 	})
+}
+
+func TestCopiesAreOfTheMomentAtWhichTheyWereAskedFor(t *testing.T) {
+	const half = 2*kernel.GramRows + 7
+	data := draw(5, 2*half, 130)
+	s := data.sketch(upTo(half))
+	encoded, moments, clone := s.StartEncode(), s.Moments(), s.Clone()
+	for i := half; i < 2*half; i++ {
+		s.Add(fmt.Sprint(data.classes[i]), data.features.Row(i))
+	}
+	s.Remove("0", data.features.Row(0))
+	then := data.sketch(upTo(half))
+	if fmt.Sprintf("%x", sha256.Sum256(encoded())) != then.Digest() || clone.Digest() != then.Digest() || moments.Variance() != then.Moments().Variance() {
+		t.Error("a copy holds later changes")
+	}
+	if s.Digest() != data.sketch(upTo(2 * half)[1:]).Digest() {
+		t.Error("the sketch lost changes that came during a copy")
+	}
 }

@@ -57,10 +57,10 @@ func (p *partition) position() int64 {
 // enqueue takes over the memory of fetched.
 func (p *partition) enqueue(fetched []Fetched) {
 	if len(p.queue) > 0 {
-		joined := newFetched(len(p.queue) + len(fetched))
+		joined := spareFetched.get(len(p.queue) + len(fetched))
 		copy(joined[copy(joined, p.queue):], fetched)
-		releaseFetched(p.memory)
-		releaseFetched(fetched)
+		spareFetched.put(p.memory)
+		spareFetched.put(fetched)
 		fetched = joined
 	}
 	p.queue, p.memory = fetched, fetched
@@ -142,7 +142,7 @@ func (c *Consumer) Take(dst []Fetched, records, bytes int, reached Offsets) ([]F
 			at, _ := slices.BinarySearchFunc(ready, p, byTime)
 			ready = slices.Insert(ready, at, p)
 		} else {
-			releaseFetched(p.memory)
+			spareFetched.put(p.memory)
 			p.queue, p.memory, p.served, blocked = nil, nil, time.Now(), p.behind()
 		}
 	}

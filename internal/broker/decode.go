@@ -23,6 +23,8 @@ type Fetched struct {
 	record.Message
 	Time int64
 	Err  error
+	// Ends is set on the last of a partition's records in a response.
+	Ends *Body
 }
 
 // franz-go offers a bounded decompressor only through a client, which never connects.
@@ -98,7 +100,7 @@ func decode(p Partition, offset int64, response *kmsg.FetchResponseTopicPartitio
 			break
 		}
 		cause := fmt.Errorf("the batch of offsets %d to %d cannot be read whole: it is malformed, or larger than %d bytes when decompressed", batch.first, batch.next-1, MaxBatchBytes)
-		fetched = append(fetched, Fetched{record.Message{Source: record.Source{Topic: p.Topic, Partition: p.ID, Offset: batch.next - 1}}, math.MinInt64, cause})
+		fetched = append(fetched, Fetched{Message: record.Message{Source: record.Source{Topic: p.Topic, Partition: p.ID, Offset: batch.next - 1}}, Time: math.MinInt64, Err: cause})
 		next = max(next, batch.next)
 	}
 	if len(short) > 0 {
@@ -108,7 +110,7 @@ func decode(p Partition, offset int64, response *kmsg.FetchResponseTopicPartitio
 }
 
 func convert(records []*kgo.Record) []Fetched {
-	fetched := newFetched(len(records))
+	fetched := spareFetched.get(len(records))
 	for i, r := range records {
 		f := &fetched[i]
 		f.Key, f.Value, f.Time = r.Key, r.Value, r.Timestamp.UnixMilli()

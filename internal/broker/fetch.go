@@ -101,7 +101,8 @@ func (c *Consumer) fetch(leader int32, claims []*claim, share int) {
 		byPartition[cl.Partition], cl.err = cl, kafka.UnknownTopicOrPartition
 	}
 	c.mutex.Unlock()
-	response, err := c.client.request(c.ctx, leader, request)
+	e := &exchange{node: leader, request: request, body: new(Body)}
+	response, err := c.client.send(c.ctx, e)
 	if err == nil {
 		for _, topic := range response.(*kmsg.FetchResponse).Topics {
 			for i, part := range topic.Partitions {
@@ -110,8 +111,18 @@ func (c *Consumer) fetch(leader int32, claims []*claim, share int) {
 				}
 			}
 		}
+		shareOut(e.body, claims)
 	}
 	c.deliver(leader, claims, err)
+}
+
+func shareOut(body *Body, claims []*claim) {
+	for _, cl := range claims {
+		if n := len(cl.fetched); n > 0 {
+			cl.fetched[n-1].Ends = body
+			body.holds.Add(1)
+		}
+	}
 }
 
 func (c *Consumer) read(cl *claim, part *kmsg.FetchResponseTopicPartition, share int) {

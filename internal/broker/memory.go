@@ -3,6 +3,7 @@ package broker
 import (
 	"math/bits"
 	"sync"
+	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 )
@@ -32,21 +33,39 @@ func (a *arena) release() {
 	arenas.Put(a)
 }
 
-// spareFetched holds cleared slices by the logarithm of their capacity.
-var spareFetched [bits.UintSize]sync.Pool
+// spares holds slices by the logarithm of their capacity.
+type spares[T any] [bits.UintSize]sync.Pool
 
-func newFetched(n int) []Fetched {
+func (s *spares[T]) get(n int) []T {
 	class := bits.Len(uint(n))
-	if spare, ok := spareFetched[class].Get().(*[]Fetched); ok {
+	if spare, ok := s[class].Get().(*[]T); ok {
 		return (*spare)[:n]
 	}
-	return make([]Fetched, n, 1<<class)
+	return make([]T, n, 1<<class)
 }
 
-// releaseFetched takes back a slice from newFetched, or nil.
-func releaseFetched(fetched []Fetched) {
-	if clear(fetched); cap(fetched) > 0 {
-		spareFetched[bits.Len(uint(cap(fetched)))-1].Put(&fetched)
+// put takes back a slice from get, or nil. It is cleared, so that it keeps nothing alive and any later use shows.
+func (s *spares[T]) put(used []T) {
+	if clear(used); cap(used) > 0 {
+		s[bits.Len(uint(cap(used)))-1].Put(&used)
+	}
+}
+
+var (
+	spareFetched spares[Fetched]
+	spareBytes   spares[byte]
+)
+
+// Body is the bytes of a response, into which its records point.
+type Body struct {
+	bytes []byte
+	holds atomic.Int32 // one for each partition with records in it
+}
+
+// Release ends the life of a partition's records in the body. Without it, the body is left to the garbage collector.
+func (b *Body) Release() {
+	if b.holds.Add(-1) == 0 {
+		spareBytes.put(b.bytes)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -31,8 +32,8 @@ type Producer struct {
 
 // Produce returns once every message is acknowledged. Keys choose the partition as they do in Java clients;
 // without a key, the partition of the message's source does.
-func (p *Producer) Produce(ctx context.Context, messages []record.Message) error {
-	if len(messages) == 0 {
+func (p *Producer) Produce(ctx context.Context, lists ...[]record.Message) error {
+	if !slices.ContainsFunc(lists, func(messages []record.Message) bool { return len(messages) > 0 }) {
 		return nil
 	}
 	if time.Since(p.counted) > time.Minute {
@@ -44,12 +45,14 @@ func (p *Producer) Produce(ctx context.Context, messages []record.Message) error
 	for id := range ids {
 		ids[id], p.byPartition[id] = id, p.byPartition[id][:0]
 	}
-	for i := range messages {
-		id := int(messages[i].Source.Partition) % len(ids)
-		if messages[i].Key != nil {
-			id = kafka.Murmur2Balancer{}.Balance(kafka.Message{Key: messages[i].Key}, ids...)
+	for _, messages := range lists {
+		for i := range messages {
+			id := int(messages[i].Source.Partition) % len(ids)
+			if messages[i].Key != nil {
+				id = kafka.Murmur2Balancer{}.Balance(kafka.Message{Key: messages[i].Key}, ids...)
+			}
+			p.byPartition[id] = append(p.byPartition[id], &messages[i])
 		}
-		p.byPartition[id] = append(p.byPartition[id], &messages[i])
 	}
 	const atOnce = 8 // each takes a connection
 	var senders sync.WaitGroup

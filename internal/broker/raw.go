@@ -18,6 +18,7 @@ type exchange struct {
 	leaderOf *Partition // in place of node
 	request  kmsg.Request
 	response kmsg.Response
+	body     *Body // if set, it gets the response in memory that can be reused
 }
 
 var formatter = kmsg.NewRequestFormatter(kmsg.FormatterClientID(clientID))
@@ -55,7 +56,13 @@ func (e *exchange) RawExchange(connection io.ReadWriter) (protocol.Message, erro
 	if int(size) < header || size > maxResponseBytes {
 		return nil, fmt.Errorf("a response of %d bytes", size)
 	}
-	body := make([]byte, size)
+	var body []byte
+	if e.body != nil {
+		body = spareBytes.get(int(size))
+		e.body.bytes = body
+	} else {
+		body = make([]byte, size)
+	}
 	if _, err := io.ReadFull(connection, body); err != nil {
 		return nil, err
 	}

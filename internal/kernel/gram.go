@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"github.com/sketchd/sketchd/internal/parallel"
+	"sync"
 )
 
 // GramRows is the number of dense vectors that a GramBuffer holds: so many products of two values within
@@ -20,10 +21,9 @@ type GramBuffer struct {
 	marks   marks
 	nonzero []int32
 
-	pairs   Matrix[uint32] // word (p, j) is element j of dense vectors 2p and 2p+1; made on first use
-	columns Matrix[uint32] // their transpose, during a flush
-	odd     []int16        // the last dense vector, while it has no partner
-	dense   int
+	pairs Matrix[uint32] // word (p, j) is element j of dense vectors 2p and 2p+1; made on first use
+	odd   []int16        // the last dense vector, while it has no partner
+	dense int
 
 	entries []entry    // of the sparse vectors, one after the other
 	ends    []int32    // of each vector's entries
@@ -38,27 +38,27 @@ type entry struct {
 // NewGramBuffer returns an empty buffer for vectors of length n, up to 2¹⁶.
 func NewGramBuffer(n int) *GramBuffer { return &GramBuffer{n: n} }
 
-// Add takes a vector within ±Amplitude. When the buffer is full, it flushes that kind of vector to the triangle.
-func (g *GramBuffer) Add(triangle []int64, f []int16) {
+// Add takes a vector within ±Amplitude. Once it is full, the buffer must be flushed.
+func (g *GramBuffer) Add(f []int16) (full bool) {
 	const mostEntries = 1 << 18
 	if !g.marks.isSparse(f) {
-		if g.addDense(f); g.dense == GramRows {
-			g.flushDense(triangle)
-		}
-		return
+		g.addDense(f)
+		return g.dense == GramRows
 	}
 	g.nonzero = g.marks.indices(g.nonzero)
 	for _, i := range g.nonzero {
 		g.entries = append(g.entries, entry{uint16(i), f[i]})
 	}
-	if g.ends = append(g.ends, int32(len(g.entries))); len(g.entries)+len(g.ends) >= mostEntries {
-		g.flushSparse(triangle)
-	}
+	g.ends = append(g.ends, int32(len(g.entries)))
+	return len(g.entries)+len(g.ends) >= mostEntries
 }
+
+// IsEmpty reports whether the buffer holds no vector.
+func (g *GramBuffer) IsEmpty() bool { return g.dense+len(g.ends) == 0 }
 
 func (g *GramBuffer) addDense(f []int16) {
 	if g.odd == nil {
-		g.pairs, g.columns, g.odd = NewMatrix[uint32](GramRows/2, g.n), NewMatrix[uint32](g.n, GramRows/2), make([]int16, g.n)
+		g.pairs, g.odd = NewMatrix[uint32](GramRows/2, g.n), make([]int16, g.n)
 	}
 	if g.dense++; g.dense%2 == 1 {
 		copy(g.odd, f)
@@ -79,16 +79,23 @@ func (g *GramBuffer) Flush(triangle []int64) {
 	if g.dense > 0 {
 		g.flushDense(triangle)
 	}
-	if len(g.entries) > 0 {
+	if len(g.ends) > 0 {
 		g.flushSparse(triangle)
 	}
 }
+
+var spareColumns = sync.Pool{New: func() any { return new(words) }}
 
 func (g *GramBuffer) flushDense(triangle []int64) {
 	const stripRows = 4 * TileRows
 	n, steps := g.n, g.dense/2
 	g.dense = 0
-	left := g.columns.Slice(0, n, 0, steps)
+	columns := spareColumns.Get().(*words)
+	defer spareColumns.Put(columns)
+	if columns.Rows != n {
+		columns.Reset(n, GramRows/2)
+	}
+	left := columns.Slice(0, n, 0, steps)
 	transpose(left, g.pairs.Slice(0, steps, 0, n))
 	// Blocks further right are taller, so they go first.
 	parallel.Chunks(n, blockCols, func(lo, hi int) {

@@ -144,7 +144,9 @@ func TestGramIsExactForDenseAndSparseVectors(t *testing.T) {
 					row[j] *= int16(rng.IntN(20) / 19)
 				}
 				row[0] = -Amplitude
-				buffer.Add(got, row)
+				if buffer.Add(row) {
+					buffer.Flush(got)
+				}
 				for i, x := range row {
 					for _, y := range row[i:] {
 						want[at] += int64(x) * int64(y)
@@ -399,8 +401,9 @@ func BenchmarkGram(b *testing.B) {
 			f, buffer, triangle := randomInts(rand.New(rand.NewPCG(1, 2)), 1, n).Row(0), NewGramBuffer(n), make([]int64, n*(n+1)/2)
 			for b.Loop() {
 				for range GramRows {
-					buffer.Add(triangle, f)
+					buffer.Add(f)
 				}
+				buffer.Flush(triangle)
 			}
 			reportRate(b, float64(GramRows*n*n))
 		})

@@ -33,7 +33,11 @@ func Chunks(n, size int, work func(lo, hi int)) {
 		}
 	}
 	var helpers sync.WaitGroup
-	for range min(Cores(), (n+size-1)/size) - 1 {
+	cores := Cores()
+	if n > size && yielding.Load() && givesWay() {
+		cores /= 2
+	}
+	for range min(cores, (n+size-1)/size) - 1 {
 		helpers.Go(drain)
 	}
 	drain()

@@ -1,0 +1,48 @@
+package sketch
+
+import (
+	"github.com/sketchd/sketchd/internal/kernel"
+	"github.com/sketchd/sketchd/internal/parallel"
+)
+
+// outerSum is the upper triangle of Σffᵀ. A pass over it takes milliseconds, so passes run beside the caller, in the
+// order in which they were asked for.
+type outerSum struct {
+	triangle []int64
+	last     *parallel.Task
+
+	// One buffer fills while the other is added to the triangle.
+	filling, spare *kernel.GramBuffer
+	flushed        *parallel.Task
+}
+
+func newOuterSum(size int) outerSum {
+	return outerSum{triangle: make([]int64, size*(size+1)/2), filling: kernel.NewGramBuffer(size), spare: kernel.NewGramBuffer(size)}
+}
+
+func (o *outerSum) add(f []int16) {
+	if full := o.filling.Add(f); full {
+		o.flush()
+	}
+}
+
+// flush returns the task after which the triangle covers all vectors so far.
+func (o *outerSum) flush() *parallel.Task {
+	if buffer := o.filling; !buffer.IsEmpty() {
+		o.flushed.Wait()
+		o.flushed = parallel.Start(func() { buffer.Flush(o.triangle) }, o.last)
+		o.filling, o.spare, o.last = o.spare, buffer, o.flushed
+	}
+	return o.last
+}
+
+// read starts work on the triangle of the vectors so far.
+func (o *outerSum) read(work func(triangle []int64)) *parallel.Task {
+	o.last = parallel.Start(func() { work(o.triangle) }, o.flush())
+	return o.last
+}
+
+func (o *outerSum) merge(other *outerSum, sign int64) {
+	o.last = parallel.Start(func() { addTo(o.triangle, other.triangle, sign) }, o.last, other.flush())
+	other.last = o.last
+}
