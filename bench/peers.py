@@ -33,7 +33,7 @@ def through_kafka(service: Service, train: Path, test: Path, rates: Record, late
     """Time a backlog of queries, a steady load, and a backlog of labels."""
     service.backlog(test, 1, 0)
     answering = max(backlog_rates(service, test, 0, rates["answering"], 1, 1, 1))
-    latency = service.steady(train, max(answering / 2, 2), latency_seconds, 100)
+    latency = service.steady(test, max(answering / 2, 2), latency_seconds, 100)
     [learning] = backlog_rates(service, train, 1, rates["learning"], 3)  # in one piece, so that no fit is left out
     return {"kafka_answering": answering, "kafka_learning": learning, "memory": service.memory("VmHWM"), **latency}
 

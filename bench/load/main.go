@@ -8,6 +8,7 @@ import (
 	"flag"
 	"log"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"time"
@@ -32,6 +33,8 @@ func isLabeled(i int) bool { return *labelEvery > 0 && i%*labelEvery == 0 }
 
 func main() {
 	flag.Parse()
+	debug.SetGCPercent(1000) // its own collections would count as latency
+	debug.SetMemoryLimit(1 << 30)
 	var labeled, queries [][]byte
 	for m, err := range datafile.Read(*file, datafile.Options{}) {
 		r := record.Parse(must.Have(m, err), "label")
