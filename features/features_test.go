@@ -157,7 +157,7 @@ func TestGoldenDigest(t *testing.T) {
 		must.Have(0, binary.Write(hash, binary.LittleEndian, m.Key(nil, &inputs[i], rows.Row(i))))
 		must.Have(0, binary.Write(hash, binary.LittleEndian, rows.Row(i)))
 	}
-	if got := fmt.Sprintf("%x", hash.Sum(nil)[:16]); got != "04fa4e3974285b3780ef337e6272bd6c" || len(m.BlockSizes()) != 4 {
+	if got := fmt.Sprintf("%x", hash.Sum(nil)[:16]); got != "8090825fc094e92818bbb7fbd78df5f8" || len(m.BlockSizes()) != 4 {
 		t.Errorf("digest %s on the %s path, with blocks %v", got, kernel.Path(), m.BlockSizes())
 	}
 }

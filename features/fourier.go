@@ -25,6 +25,7 @@ var fineBandwidths = []float64{0.1, 0.005, 0.022, 0.047, 0.011, 0.069, 0.007, 0.
 
 func (f *Fourier) valid() bool {
 	return f.Size == 0 || f.Size >= 2 && len(f.Bandwidths) > 0 && allPositive(f.Bandwidths) &&
+		f.Solo >= 0 && f.Fine >= 0 && f.Fine <= f.Size/2-f.Solo &&
 		(f.Solo == 0 || len(f.SoloBandwidths) > 0 && allPositive(f.SoloBandwidths))
 }
 
@@ -60,11 +61,12 @@ func newFourier(spec *Spec, slots []slot, length int) *fourier {
 	const phasePerRadian = (1 << kernel.PhaseBits) / (2 * math.Pi * Unit)
 	f := &spec.Fourier
 	b := &fourier{f.Size, length, kernel.NewColumns(f.Size/2, length)}
-	random, frequency, solo := stream(spec.Seed), make([]int16, length), soloRanges(slots)
+	random, frequencies, solo := stream(spec.Seed), make([][]int16, f.Size/2), soloRanges(slots)
 	spiky := soloRanges(spikySlots(slots))
-	for j := range f.Size / 2 {
+	for j := range frequencies {
+		frequency := make([]int16, length)
 		part, bandwidth := frequency, f.Bandwidths[j%len(f.Bandwidths)]
-		if clear(frequency); j < f.Solo && len(solo) > 0 {
+		if j < f.Solo && len(solo) > 0 {
 			span := solo[j%len(solo)]
 			part, bandwidth = frequency[span[0]:span[1]], f.SoloBandwidths[j/len(solo)%len(f.SoloBandwidths)]
 		} else if k := j - f.Solo; k >= 0 && k < f.Fine && len(spiky) > 0 {
@@ -73,6 +75,14 @@ func newFourier(spec *Spec, slots []slot, length int) *fourier {
 		for i := range part {
 			part[i] = int16(min(max(math.Round(random.normal()*phasePerRadian/bandwidth), -math.MaxInt16), math.MaxInt16))
 		}
+		frequencies[j] = frequency
+	}
+	// Side by side, those of one field let a product pass over the others.
+	first := func(frequency []int16) int { return slices.IndexFunc(frequency, func(v int16) bool { return v != 0 }) }
+	for _, kind := range [][][]int16{frequencies[:f.Solo], frequencies[f.Solo:][:f.Fine]} {
+		slices.SortStableFunc(kind, func(a, b []int16) int { return first(a) - first(b) })
+	}
+	for j, frequency := range frequencies {
 		b.frequencies.Set(j, frequency)
 	}
 	return b

@@ -59,9 +59,7 @@ func fold(dst, src []int16, gain float32, limit int16) {
 		for i := first; i < len(src); i += len(dst) {
 			kernel.AddSigned(sums, src[i:min(i+len(sums), len(src))], signs[i%signPeriod:])
 		}
-		for j, sum := range sums {
-			dst[first+j] = int16(min(max(int32(float32(sum)*gain), -int32(limit)), int32(limit)))
-		}
+		kernel.Narrow(dst[first:][:len(sums)], sums, gain, limit)
 	}
 }
 

@@ -24,12 +24,23 @@ type classIndex struct {
 	codes      []atomic.Pointer[Code] // theirs, without the way through each
 
 	once sync.Once
-	keys *kernel.Columns
+	// Short keys are warped, and long ones are coarse.
+	short *kernel.Columns
+	long  *kernel.Coarse
 }
 
-func (c *classIndex) keysUnder(m *Metric) *kernel.Columns {
-	c.once.Do(func() { c.keys = m.warp.columns(c.references) })
-	return c.keys
+func (c *classIndex) prepare(m *Metric) {
+	c.once.Do(func() {
+		length := len(c.references[0].Key)
+		if length <= longestFineKey {
+			c.short = m.warp.columns(c.references)
+			return
+		}
+		c.long = kernel.NewCoarse(len(c.references), length)
+		for i, r := range c.references {
+			c.long.Set(i, r.Key)
+		}
+	})
 }
 
 // appendCodes appends those of the chosen references.
@@ -64,7 +75,7 @@ func (s *References) Index(m *Metric) *Index {
 // Prepare does now what the first search in each class would do.
 func (x *Index) Prepare(m *Metric) {
 	for _, c := range x.classes {
-		c.keysUnder(m)
+		c.prepare(m)
 	}
 }
 
@@ -108,7 +119,8 @@ type Query struct {
 	metric  *Metric
 	index   *Index
 	code    Code
-	key     kernel.Matrix[int16]
+	short   kernel.Matrix[int16]
+	long    kernel.CoarseQuery
 	exclude *Reference
 
 	sums       kernel.Matrix[int32]
@@ -123,9 +135,21 @@ type Query struct {
 // and so is one of each other class, lest the shorter list give its class away.
 func (q *Query) Start(metric *Metric, index *Index, in *features.Input, key []int16, exclude *Reference) {
 	q.metric, q.index, q.code, q.exclude, q.neighbours = metric, index, metric.compressor.Code(in), exclude, q.neighbours[:0]
-	q.key.Reset(1, len(key))
-	copy(q.key.Data, key)
-	metric.warp.apply(&q.key, &q.sums)
+	if len(key) > longestFineKey {
+		q.long.Set(key)
+		return
+	}
+	q.short.Reset(1, len(key))
+	copy(q.short.Data, key)
+	metric.warp.apply(&q.short, &q.sums)
+}
+
+// search finds the references with the k nearest keys, if any lies within a squared distance.
+func (q *Query) search(c *classIndex, k int, within int32) []kernel.Neighbour {
+	if c.prepare(q.metric); c.long != nil {
+		return q.searcher.NearestCoarse(q.near[:0], c.long, &q.long, k, within)
+	}
+	return q.searcher.Nearest(q.near[:0], c.short, q.short.Row(0), k, within)
 }
 
 // Match shortlists a class's references by their keys, and compresses the input with each. It only says Far
@@ -142,8 +166,7 @@ func (q *Query) Match(label string, within float64) (m Match) {
 			exclude = c.references[exclude.Hash%uint64(len(c.references))]
 		}
 	}
-	keys := c.keysUnder(q.metric)
-	if q.near = q.searcher.Nearest(q.near[:0], keys, q.key.Row(0), wanted, int32(min(within, math.MaxInt32))); len(q.near) == 0 {
+	if q.near = q.search(c, wanted, int32(min(within, math.MaxInt32))); len(q.near) == 0 {
 		return Match{Far: true}
 	}
 	if exclude != nil {
@@ -161,7 +184,7 @@ func (q *Query) Match(label string, within float64) (m Match) {
 	}
 	m.Given = q.metric.compressor.Join(q.joint, &q.code, q.codes) / q.code.Bits
 	if nearest := q.near[:min(len(q.near), planeReferences)]; q.metric.warp != nil {
-		m.Plane = distanceToPlane(nearest, q.searcher.Mutual(keys, nearest))
+		m.Plane = distanceToPlane(nearest, q.searcher.Mutual(c.short, nearest))
 	}
 	first := len(q.neighbours)
 	for i, n := range q.near {

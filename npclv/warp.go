@@ -25,16 +25,10 @@ const (
 	warpSpread = 128
 )
 
-// apply makes each row of keys ready for search, in place. A nil warp only coarsens long keys.
-func (w *warp) apply(keys *kernel.Matrix[int16], sums *kernel.Matrix[int32]) (coarse bool) {
-	if coarse = keys.Cols > longestFineKey; coarse {
-		length := keys.Cols
-		for i := range keys.Rows {
-			keys.Cols = len(kernel.Coarsen(keys.Row(i)[:length]))
-		}
-	}
+// apply warps each row of keys, in place. A nil warp does nothing.
+func (w *warp) apply(keys *kernel.Matrix[int16], sums *kernel.Matrix[int32]) {
 	if w == nil {
-		return coarse
+		return
 	}
 	w.rows.Project(sums, *keys)
 	for i := range keys.Rows {
@@ -43,7 +37,6 @@ func (w *warp) apply(keys *kernel.Matrix[int16], sums *kernel.Matrix[int32]) (co
 			key[j] = int16(min(max((sum-w.offset[j])>>warpBits, -4*warpSpread+1), 4*warpSpread-1))
 		}
 	}
-	return coarse
 }
 
 // columns returns the references' warped keys, ready for search.
@@ -51,9 +44,8 @@ func (w *warp) columns(references []*Reference) *kernel.Columns {
 	s := scratches.Get().(*scratch)
 	defer scratches.Put(s)
 	setKeys(&s.keys, references)
-	coarse := w.apply(&s.keys, &s.sums)
+	w.apply(&s.keys, &s.sums)
 	columns := kernel.NewColumns(s.keys.Rows, s.keys.Cols)
-	columns.Coarse = coarse
 	for i := range s.keys.Rows {
 		columns.Set(i, s.keys.Row(i))
 	}

@@ -24,6 +24,9 @@ func (r *Record) setLabel(text []byte) error {
 // Canonical returns the one spelling of a label or category: no outer space, accents composed,
 // 3.0 as 3 and -0 as 0.
 func Canonical(text []byte) []byte {
+	if isPlainWord(text) {
+		return text
+	}
 	text = bytes.TrimSpace(text)
 	if whole, fraction, ok := bytes.Cut(text, []byte(".")); ok && len(fraction) > 0 && len(bytes.Trim(fraction, "0")) == 0 {
 		if _, n := scanNumber(whole); n > 0 && n == len(whole) {
@@ -34,4 +37,13 @@ func Canonical(text []byte) []byte {
 		return text[1:]
 	}
 	return norm.NFC.Bytes(text)
+}
+
+// isPlainWord reports whether text is ASCII that starts with a letter and ends in no space, as most categories do.
+func isPlainWord(text []byte) bool {
+	var all byte
+	for _, c := range text {
+		all |= c
+	}
+	return len(text) > 0 && all < utf8.RuneSelf && text[0] >= 'A' && text[len(text)-1] > ' '
 }

@@ -40,7 +40,7 @@ func NearestMean(means *Means) *Head { return midway(means, means.offsets) }
 
 // midway returns the head in which class k scores 0 halfway between μ and μₖ.
 func midway(means *Means, weights floats) *Head {
-	return newHead(means, weights, func(k, i int) float64 { return means.center[i] + float64(means.offsets.Row(k)[i])/2 })
+	return newHead(means, weights, means.center, 0.5)
 }
 
 // MeanRule returns the head that scores pₖ·⟨f, μₖ⟩, in units of kernel.Amplitude².
@@ -51,7 +51,7 @@ func MeanRule(means *Means) *Head {
 			weights.Row(k)[i] = float32(means.Prior(k) * (means.center[i] + float64(offset)) / squaredAmplitude)
 		}
 	}
-	return newHead(means, weights, func(int, int) float64 { return 0 })
+	return newHead(means, weights, make([]float64, weights.Cols), 0)
 }
 
 // Linear is a classifier that scores Weights·(f − Origin) + Bias, with one row of weights a class.
@@ -67,11 +67,15 @@ func (h *Head) Mix(own float64, other *Linear, weight float64) *Head {
 		kernel.AddScaled(weights.Row(k), h.solved.Row(k), float32(own))
 		kernel.AddScaled(weights.Row(k), other.Weights.Row(k), float32(weight))
 	}
-	mixed := newHead(h.Means, weights, func(_, i int) float64 { return float64(other.Origin[i]) })
+	origin := make([]float64, weights.Cols)
+	for i, v := range other.Origin {
+		origin[i] = float64(v)
+	}
+	mixed := newHead(h.Means, weights, origin, 0)
 	for k := range mixed.bias {
 		atOrigin := h.bias[k]
 		for i, w := range h.weights.Get(k, weights.Cols) {
-			atOrigin += h.scale[k] * float64(w) * float64(other.Origin[i])
+			atOrigin += h.scale[k] * float64(w) * origin[i]
 		}
 		mixed.bias[k] += own*atOrigin + weight*float64(other.Bias[k])
 	}
@@ -80,8 +84,8 @@ func (h *Head) Mix(own float64, other *Linear, weight float64) *Head {
 
 const squaredAmplitude = kernel.Amplitude * kernel.Amplitude
 
-// newHead rounds the weights, and sets the bias so that class k scores 0 at the point origin(k, ·).
-func newHead(means *Means, weights floats, origin func(k, i int) float64) *Head {
+// newHead rounds the weights, and sets the bias so that class k scores 0 at origin + share·(μₖ − μ).
+func newHead(means *Means, weights floats, origin []float64, share float64) *Head {
 	h := &Head{Means: means, solved: weights, weights: kernel.NewColumns(weights.Rows, weights.Cols)}
 	h.exemplars = sync.OnceValue(h.newExemplars)
 	h.scale, h.bias = make([]float64, weights.Rows), make([]float64, weights.Rows)
@@ -97,12 +101,13 @@ func newHead(means *Means, weights floats, origin func(k, i int) float64) *Head 
 			}
 			// No features can then overflow an int32.
 			scale := max(sum/(math.MaxInt32/kernel.Amplitude-float64(weights.Cols)), largest/math.MaxInt16, 1e-30)
+			inverse, offset := 1/scale, means.offsets.Row(k)
 			for i, w := range weights.Row(k) {
-				rounded[i] = int16(math.RoundToEven(float64(w) / scale))
-				bias -= scale * float64(rounded[i]) * origin(k, i)
+				whole := math.RoundToEven(float64(w) * inverse)
+				rounded[i], bias = int16(whole), bias-whole*(origin[i]+share*float64(offset[i]))
 			}
 			h.weights.Set(k, rounded)
-			h.scale[k], h.bias[k] = scale, bias
+			h.scale[k], h.bias[k] = scale, scale*bias
 		}
 	})
 	return h

@@ -20,8 +20,8 @@ func newOuterSum(size int) outerSum {
 	return outerSum{triangle: make([]int64, size*(size+1)/2), filling: kernel.NewGramBuffer(size), spare: kernel.NewGramBuffer(size)}
 }
 
-func (o *outerSum) add(f []int16) {
-	if full := o.filling.Add(f); full {
+func (o *outerSum) add(f []int16, classSum []int64) {
+	if full := o.filling.Add(f, classSum); full {
 		o.flush()
 	}
 }

@@ -67,8 +67,7 @@ func (s *Sketch) Add(label string, f []int16) {
 	c := s.class(label)
 	s.count++
 	c.count++
-	kernel.AddTo(c.sum, f)
-	s.moment.add(f)
+	s.moment.add(f, c.sum)
 }
 
 // Remove takes out a vector that was added to a class.

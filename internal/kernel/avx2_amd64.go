@@ -44,7 +44,7 @@ func dotAVX2(sums *int32, x *int16, y *int16, blocks int)
 func squaredDistancesAVX2(dst *int32, x *int16, panels *uint32, steps int, count int)
 
 //go:noescape
-func coarseDistancesAVX2(dst *int32, x *int16, panels *uint32, steps int, count int)
+func coarseDistancesAVX2(dst *int32, squares *int32, panels *uint8, panelBytes int, count int, terms *int32, termCount int, base int32)
 
 //go:noescape
 func sparseProductsAVX2(dst *int32, x *int16, chosen *int32, count int, panel *uint32)
@@ -80,6 +80,9 @@ func interleaveAVX2(dst *uint32, low *int16, high *int16, blocks int)
 
 //go:noescape
 func rootsAVX2(dst *int16, squares *float32, blocks int, gain float32)
+
+//go:noescape
+func narrowAVX2(dst *int16, src *int32, blocks int, gain float32, limit int32)
 
 // transposeAVX2 takes its strides in bytes.
 //

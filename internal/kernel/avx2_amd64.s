@@ -719,43 +719,76 @@ loop14:
 	VZEROUPPER
 	RET
 
-// func coarseDistancesAVX2(dst *int32, x *int16, panels *uint32, steps int, count int)
+// func coarseDistancesAVX2(dst *int32, squares *int32, panels *uint8, panelBytes int, count int, terms *int32, termCount int, base int32)
 // Requires: AVX, AVX2, MMX+
-TEXT ·coarseDistancesAVX2(SB), NOSPLIT, $0-40
+TEXT ·coarseDistancesAVX2(SB), NOSPLIT, $0-60
 	MOVQ         dst+0(FP), AX
-	MOVQ         panels+16(FP), CX
-	MOVL         $0x00400040, DX
-	VMOVD        DX, X0
-	VPBROADCASTD X0, Y0
-	MOVQ         count+32(FP), DX
+	MOVQ         squares+8(FP), CX
+	MOVQ         panels+16(FP), DX
+	MOVQ         panels+16(FP), BX
+	VBROADCASTSS base+56(FP), Y0
+	MOVL         $0x0000ff80, SI
+	VMOVD        SI, X1
+	VPBROADCASTD X1, Y1
+	MOVL         $0xff800000, SI
+	VMOVD        SI, X2
+	VPBROADCASTD X2, Y2
+	MOVQ         count+32(FP), SI
 
 loop15:
-	MOVQ  x+8(FP), BX
-	VPXOR Y1, Y1, Y1
-	VPXOR Y2, Y2, Y2
-	MOVQ  steps+24(FP), SI
+	MOVQ   terms+40(FP), DI
+	MOVQ   panelBytes+24(FP), R8
+	ADDQ   R8, BX
+	VPADDD (CX), Y0, Y3
+	VPADDD 32(CX), Y0, Y4
+	VPADDD 64(CX), Y0, Y5
+	VPADDD 96(CX), Y0, Y6
+	MOVQ   termCount+48(FP), R8
 
 loop16:
-	VPBROADCASTD (BX), Y3
-	PREFETCHT0   2048(CX)
-	VPSUBB       (CX), Y3, Y4
-	VPABSB       Y4, Y4
-	VPMADDUBSW   Y4, Y4, Y4
-	VPMADDWD     Y4, Y0, Y4
-	VPADDD       Y4, Y1, Y1
-	VPSUBB       32(CX), Y3, Y3
-	VPABSB       Y3, Y3
-	VPMADDUBSW   Y3, Y3, Y3
-	VPMADDWD     Y3, Y0, Y3
-	VPADDD       Y3, Y2, Y2
-	ADDQ         $0x00000004, BX
-	ADDQ         $0x00000040, CX
-	DECQ         SI
+	MOVLQSX      (DI), R9
+	VMOVDQU      (DX)(R9*1), Y7
+	PREFETCHT0   (BX)(R9*1)
+	MOVLQSX      4(DI), R9
+	VMOVDQU      (DX)(R9*1), Y8
+	PREFETCHT0   (BX)(R9*1)
+	VPBROADCASTD 16(DI), Y9
+	VPUNPCKLBW   Y8, Y7, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPUNPCKHBW   Y8, Y7, Y7
+	VPMADDUBSW   Y9, Y7, Y7
+	MOVLQSX      8(DI), R9
+	VMOVDQU      (DX)(R9*1), Y8
+	PREFETCHT0   (BX)(R9*1)
+	MOVLQSX      12(DI), R9
+	VMOVDQU      (DX)(R9*1), Y9
+	PREFETCHT0   (BX)(R9*1)
+	VPBROADCASTD 20(DI), Y11
+	VPUNPCKLBW   Y9, Y8, Y12
+	VPMADDUBSW   Y11, Y12, Y12
+	VPUNPCKHBW   Y9, Y8, Y8
+	VPMADDUBSW   Y11, Y8, Y8
+	VPADDW       Y12, Y10, Y10
+	VPMADDWD     Y10, Y1, Y9
+	VPADDD       Y9, Y3, Y3
+	VPMADDWD     Y10, Y2, Y9
+	VPADDD       Y9, Y4, Y4
+	VPADDW       Y8, Y7, Y7
+	VPMADDWD     Y7, Y1, Y8
+	VPADDD       Y8, Y5, Y5
+	VPMADDWD     Y7, Y2, Y7
+	VPADDD       Y7, Y6, Y6
+	ADDQ         $0x00000018, DI
+	DECQ         R8
 	JNZ          loop16
-	VMOVDQU      Y1, (AX)
-	VMOVDQU      Y2, 32(AX)
-	ADDQ         $0x00000040, AX
-	DECQ         DX
+	VMOVDQU      Y3, (AX)
+	VMOVDQU      Y4, 32(AX)
+	VMOVDQU      Y5, 64(AX)
+	VMOVDQU      Y6, 96(AX)
+	MOVQ         BX, DX
+	ADDQ         $0x00000080, AX
+	ADDQ         $0x00000080, CX
+	DECQ         SI
 	JNZ          loop15
 	VZEROUPPER
 	RET
@@ -1267,6 +1300,38 @@ loop28:
 	VZEROUPPER
 	RET
 
+// func narrowAVX2(dst *int16, src *int32, blocks int, gain float32, limit int32)
+// Requires: AVX, AVX2
+TEXT ·narrowAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	VBROADCASTSS gain+24(FP), Y0
+	VBROADCASTSS limit+28(FP), Y1
+	VPXOR        Y2, Y2, Y2
+	VPSUBD       Y1, Y2, Y2
+	MOVQ         blocks+16(FP), DX
+
+loop29:
+	VCVTDQ2PS  (CX), Y3
+	VMULPS     Y0, Y3, Y3
+	VCVTTPS2DQ Y3, Y3
+	VPMINSD    Y1, Y3, Y3
+	VPMAXSD    Y2, Y3, Y3
+	VCVTDQ2PS  32(CX), Y4
+	VMULPS     Y0, Y4, Y4
+	VCVTTPS2DQ Y4, Y4
+	VPMINSD    Y1, Y4, Y4
+	VPMAXSD    Y2, Y4, Y4
+	VPACKSSDW  Y4, Y3, Y3
+	VPERMQ     $0xd8, Y3, Y3
+	VMOVDQU    Y3, (AX)
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000020, AX
+	DECQ       DX
+	JNZ        loop29
+	VZEROUPPER
+	RET
+
 // func transposeAVX2(dst *uint32, dstRow int, src *uint32, srcRow int, squares int)
 // Requires: AVX, AVX2
 TEXT ·transposeAVX2(SB), NOSPLIT, $0-40
@@ -1276,7 +1341,7 @@ TEXT ·transposeAVX2(SB), NOSPLIT, $0-40
 	MOVQ srcRow+24(FP), BX
 	MOVQ squares+32(FP), SI
 
-loop29:
+loop30:
 	MOVQ        DX, DI
 	VMOVDQU     (DI), X0
 	VINSERTI128 $0x01, (DI)(BX*4), Y0, Y0
@@ -1337,7 +1402,7 @@ loop29:
 	ADDQ        CX, AX
 	ADDQ        $0x00000020, DX
 	DECQ        SI
-	JNZ         loop29
+	JNZ         loop30
 	VZEROUPPER
 	RET
 
@@ -1351,12 +1416,12 @@ TEXT ·packAVX2(SB), NOSPLIT, $0-40
 	SHLQ $0x06, BX
 	MOVQ rows+24(FP), SI
 
-loop30:
+loop31:
 	MOVQ CX, DI
 	MOVQ AX, R8
 	MOVQ count+32(FP), R9
 
-loop31:
+loop32:
 	PREFETCHT0 (DI)(DX*4)
 	VMOVDQU    (DI), Y0
 	VMOVDQU    Y0, (R8)
@@ -1365,10 +1430,10 @@ loop31:
 	ADDQ       $0x00000040, DI
 	ADDQ       BX, R8
 	DECQ       R9
-	JNZ        loop31
+	JNZ        loop32
 	ADDQ       DX, CX
 	ADDQ       $0x00000040, AX
 	DECQ       SI
-	JNZ        loop30
+	JNZ        loop31
 	VZEROUPPER
 	RET

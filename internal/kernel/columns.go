@@ -1,17 +1,27 @@
 package kernel
 
+import (
+	"slices"
+)
+
 // Columns is a set of int16 vectors of one length, laid out for products and distances.
 // Sums are taken modulo 2³², so callers bound their values.
 type Columns struct {
 	panels
-	// Coarse says that the vectors, and those that are sought among them, come from Coarsen.
-	Coarse bool
+	// So few vectors would leave most of a panel idle, so they are kept whole too.
+	few [][]int16
 }
+
+const fewColumns = 4
 
 // NewColumns returns count vectors of zeros.
 func NewColumns(count, length int) *Columns {
 	steps := (length + 1) / 2
-	return &Columns{panels: panels{make([]uint32, steps*RoundUp(count, Lanes)), steps, count}}
+	c := &Columns{panels: panels{make([]uint32, steps*RoundUp(count, Lanes)), steps, count, make([]span, RoundUp(count, Lanes)/Lanes)}}
+	if count <= fewColumns {
+		c.few = slices.Repeat([][]int16{make([]int16, length)}, count)
+	}
+	return c
 }
 
 // Set copies v into vector j.
@@ -19,6 +29,9 @@ func (c *Columns) Set(j int, v []int16) {
 	lane := c.lane(j)
 	for k, x := range v {
 		lane[k&^1*Lanes+k&1] = x
+	}
+	if c.spans[j/Lanes].cover(v); c.few != nil {
+		c.few[j] = slices.Clone(v)
 	}
 }
 
@@ -36,9 +49,17 @@ func (c *Columns) lane(j int) []int16 { return cast[int16](c.panel(j &^ (Lanes -
 // Project sets dst(i, j) to the inner product of row i of x and vector j. It runs on one core.
 func (c *Columns) Project(dst *Matrix[int32], x Matrix[int16]) {
 	dst.Reset(x.Rows, c.cols)
+	if c.few != nil {
+		for i := range x.Rows {
+			for j, v := range c.few {
+				dst.Row(i)[j] = int32(Dot(x.Row(i), v))
+			}
+		}
+		return
+	}
 	w := workspaces.Get().(*workspace)
 	defer workspaces.Put(w)
-	if x.Rows > 0 && w.marks.isSparse(x.Row(0)) { // one row speaks for all, as both ways give the same
+	if x.Rows > 0 && isSparse(w.marks.setNonzero(x.Row(0)).count(), x.Cols) { // one row speaks for all, as both ways give the same
 		c.projectSparse(dst, x, w)
 		return
 	}

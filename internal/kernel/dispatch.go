@@ -16,7 +16,7 @@ type kernels struct {
 	leak             func(values, signs []float32, slope float32)
 	dot              func(x, y []int16) int64
 	squaredDistances func(dst []int32, x []int16, panels []uint32)
-	coarseDistances  func(dst []int32, x []int16, panels []uint32)
+	coarseDistances  func(dst, squares []int32, panels []uint8, terms []coarseTerm, base int32)
 	sparseProducts   func(dst *[Lanes]int32, x []int16, pairs []int32, panel []uint32)
 	kthLaneMinimum   func(values []int32, k int32) int32
 	maskBelow        func(masks []uint16, values []int32, bound int32)
@@ -30,6 +30,7 @@ type kernels struct {
 	interleave       func(dst []uint32, low, high []int16)
 	transpose        func(dst []uint32, dstRow int, src []uint32, srcRow, cols int) // of 8 rows; cols is a multiple of 8
 	pack             func(panels, src []uint32, srcRow, rows, cols int)
+	narrow           func(dst []int16, src []int32, gain float32, limit int16)
 	roots            func(dst []int16, squares []float32, gain float32)
 }
 

@@ -41,8 +41,9 @@ var avx2 = kernels{
 	squaredDistances: func(dst []int32, x []int16, panels []uint32) {
 		squaredDistancesAVX2(&dst[0], &x[0], &panels[0], len(x)/2, len(dst)/Lanes)
 	},
-	coarseDistances: func(dst []int32, x []int16, panels []uint32) {
-		coarseDistancesAVX2(&dst[0], &x[0], &panels[0], len(x)/2, len(dst)/Lanes)
+	coarseDistances: func(dst, squares []int32, panels []uint8, terms []coarseTerm, base int32) {
+		count := len(dst) / coarseWidth
+		coarseDistancesAVX2(&dst[0], &squares[0], &panels[0], len(panels)/count, count, &terms[0].rows[0], len(terms), base)
 	},
 	sparseProducts: func(dst *[Lanes]int32, x []int16, pairs []int32, panel []uint32) {
 		sparseProductsAVX2(&dst[0], &x[0], &pairs[0], len(pairs), &panel[0])
@@ -69,6 +70,9 @@ var avx2 = kernels{
 	},
 	pack: func(panels, src []uint32, srcRow, rows, cols int) {
 		packAVX2(&panels[0], &src[0], 4*srcRow, rows, cols/Lanes)
+	},
+	narrow: func(dst []int16, src []int32, gain float32, limit int16) {
+		narrowAVX2(&dst[0], &src[0], len(dst)/Lanes, gain, int32(limit))
 	},
 	roots: func(dst []int16, squares []float32, gain float32) {
 		rootsAVX2(&dst[0], &squares[0], len(dst)/Lanes, gain)

@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"github.com/sketchd/sketchd/internal/parallel"
+	"slices"
 	"sync"
 )
 
@@ -38,16 +39,18 @@ type entry struct {
 // NewGramBuffer returns an empty buffer for vectors of length n, up to 2¹⁶.
 func NewGramBuffer(n int) *GramBuffer { return &GramBuffer{n: n} }
 
-// Add takes a vector within ±Amplitude. Once it is full, the buffer must be flushed.
-func (g *GramBuffer) Add(f []int16) (full bool) {
+// Add takes a vector within ±Amplitude, and adds it to sum on the way. Once it is full, the buffer must be flushed.
+func (g *GramBuffer) Add(f []int16, sum []int64) (full bool) {
 	const mostEntries = 1 << 18
-	if !g.marks.isSparse(f) {
+	// Among sparse vectors, one that is nearly so is not worth a dense pass.
+	if count := g.marks.setNonzero(f).count(); !isSparse(count/2, g.n) || !isSparse((len(g.entries)+count)/(len(g.ends)+1), g.n) {
+		addTo(sum, f)
 		g.addDense(f)
 		return g.dense == GramRows
 	}
 	g.nonzero = g.marks.indices(g.nonzero)
 	for _, i := range g.nonzero {
-		g.entries = append(g.entries, entry{uint16(i), f[i]})
+		g.entries, sum[i] = append(g.entries, entry{uint16(i), f[i]}), sum[i]+int64(f[i])
 	}
 	g.ends = append(g.ends, int32(len(g.entries)))
 	return len(g.entries)+len(g.ends) >= mostEntries
@@ -134,20 +137,30 @@ func (g *GramBuffer) flushSparse(triangle []int64) {
 		}
 	}
 	parallel.Chunks(g.n, 64, func(lo, hi int) {
+		sums := make([]int32, g.n)
 		for i := lo; i < hi; i++ {
-			row := triangle[i*g.n-i*(i+1)/2:][:g.n] // from column 0, as if the matrix were whole
-			for _, tail := range g.tails[next[i]:next[i+1]] {
-				addEntries(row, g.entries[tail[0]:tail[1]])
+			for tails := range slices.Chunk(g.tails[next[i]:next[i+1]], GramRows) {
+				addTails(sums, g.entries, tails)
+				widen(TriangleRow(triangle, g.n, i), sums[i:])
+				clear(sums[i:])
 			}
 		}
 	})
 	g.entries, g.ends = g.entries[:0], g.ends[:0]
 }
 
-// addEntries adds the entries times the first one's value.
-func addEntries(row []int64, entries []entry) {
-	factor := int64(entries[0].value)
-	for _, e := range entries {
-		row[e.index] += factor * int64(e.value)
+// addTails adds each range of the entries, times its first one's value.
+func addTails(row []int32, entries []entry, tails [][2]int32) {
+	for _, tail := range tails {
+		rest := entries[tail[0]:tail[1]]
+		factor := int32(rest[0].value)
+		for ; len(rest) >= 4; rest = rest[4:] { // the indices differ, so the reads need not wait for the writes
+			a, b, c, d := rest[0], rest[1], rest[2], rest[3]
+			p, q, r, s := &row[a.index], &row[b.index], &row[c.index], &row[d.index]
+			*p, *q, *r, *s = *p+factor*int32(a.value), *q+factor*int32(b.value), *r+factor*int32(c.value), *s+factor*int32(d.value)
+		}
+		for _, e := range rest {
+			row[e.index] += factor * int32(e.value)
+		}
 	}
 }

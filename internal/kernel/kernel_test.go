@@ -117,6 +117,10 @@ func TestProjectIsExactForDenseAndSparseRows(t *testing.T) {
 			for k := 0; k < len(x.Data) && trial%2 == 0; k++ {
 				x.Data[k] *= int16(rng.IntN(20) / 19)
 			}
+			for j := 0; j < vectors.Rows && trial%3 == 0; j++ { // whole panels then have zeros at their ends
+				clear(vectors.Row(j)[:length/3+rng.IntN(length/8+1)])
+				clear(vectors.Row(j)[length-j/Lanes%2*rng.IntN(length/2+1)-trial%9/6*(length/2):])
+			}
 			columnsOf(vectors).Project(&got, x)
 			for i := range x.Rows {
 				for j := range vectors.Rows {
@@ -138,16 +142,18 @@ func TestGramIsExactForDenseAndSparseVectors(t *testing.T) {
 		for _, n := range awkward {
 			f := randomInts(rng, GramRows+pick(rng), n)
 			got, want, buffer := make([]int64, n*(n+1)/2), make([]int64, n*(n+1)/2), NewGramBuffer(n)
+			sum, wantSum := make([]int64, n), make([]int64, n)
 			for r := range f.Rows {
 				row, at := f.Row(r), 0
 				for j := 0; j < n && r > GramRows/2 && r%2 == 0 && n > 100; j++ {
 					row[j] *= int16(rng.IntN(20) / 19)
 				}
 				row[0] = -Amplitude
-				if buffer.Add(row) {
+				if buffer.Add(row, sum) {
 					buffer.Flush(got)
 				}
 				for i, x := range row {
+					wantSum[i] += int64(x)
 					for _, y := range row[i:] {
 						want[at] += int64(x) * int64(y)
 						at++
@@ -155,7 +161,7 @@ func TestGramIsExactForDenseAndSparseVectors(t *testing.T) {
 				}
 			}
 			buffer.Flush(got)
-			if !slices.Equal(got, want) {
+			if !slices.Equal(got, want) || !slices.Equal(sum, wantSum) {
 				t.Fatalf("order %d differs", n)
 			}
 		}
@@ -180,19 +186,24 @@ func TestCosSinAtEveryAngle(t *testing.T) {
 
 func TestCoarseDistancesAreThoseOfRoundedVectors(t *testing.T) {
 	onEachPath(t, func(t *testing.T, rng *rand.Rand) {
+		var query CoarseQuery
 		for range 50 {
-			vectors := randomInts(rng, 1+pick(rng), RoundUp(pick(rng), 2))
+			vectors := randomInts(rng, 1+pick(rng), pick(rng))
 			rounded := func(v int16) float64 { return 8 * min(max(math.Floor(float64(v)/8+0.5), -63), 63) }
-			want, x := make([]int32, vectors.Rows), Coarsen(slices.Clone(vectors.Row(0)))
-			columns := NewColumns(vectors.Rows, len(x))
+			want, columns, sparse := make([]int32, vectors.Rows), NewCoarse(vectors.Rows, vectors.Cols), rng.IntN(6)
+			for i := range vectors.Cols {
+				if rng.IntN(5) < sparse {
+					vectors.Row(0)[i] = 0
+				}
+			}
+			query.Set(vectors.Row(0))
 			for j := range want {
 				for i, v := range vectors.Row(j) {
 					want[j] += int32(math.Pow(rounded(v)-rounded(vectors.Row(0)[i]), 2))
 				}
-				columns.Set(j, Coarsen(slices.Clone(vectors.Row(j))))
+				columns.Set(j, vectors.Row(j))
 			}
-			columns.Coarse = true
-			found := new(Searcher).Nearest(nil, columns, x, len(want), math.MaxInt32)
+			found := new(Searcher).NearestCoarse(nil, columns, &query, len(want), math.MaxInt32)
 			if len(found) != len(want) || slices.ContainsFunc(found, func(n Neighbour) bool { return n.Distance != want[n.Index] }) {
 				t.Fatalf("got %v, want %v", found, want)
 			}
@@ -337,9 +348,14 @@ func TestElementwiseKernelsMatchTheirDefinitions(t *testing.T) {
 			scaled, signed, sums, roots := slices.Clone(floats), slices.Repeat([]int32{7}, n), slices.Repeat([]int64{7}, n), make([]int16, n)
 			Scale(scaled, 0.3)
 			AddSigned(signed, ints, signs)
-			AddTo(sums, ints)
+			addTo(sums, ints)
 			Roots(roots, floats, 1<<19)
+			narrowed := make([]int16, n)
+			Narrow(narrowed, signed, 0.75, 600)
 			for i, v := range ints {
+				if narrowed[i] != int16(min(max(signed[i]*3/4, -600), 600)) {
+					t.Fatalf("length %d, element %d: %d narrows to %d", n, i, signed[i], narrowed[i])
+				}
 				root := min(math.Sqrt(max(float64(floats[i])*(1<<19), 0)), Amplitude)
 				if scaled[i] != 0.3*floats[i] || signed[i] != int32(7+v*signs[i]) || sums[i] != int64(7+v) || math.Abs(float64(roots[i])-root) > 0.501 {
 					t.Fatalf("length %d, element %d: %v, %d, %d, %d", n, i, scaled[i], signed[i], sums[i], roots[i])
@@ -401,7 +417,7 @@ func BenchmarkGram(b *testing.B) {
 			f, buffer, triangle := randomInts(rand.New(rand.NewPCG(1, 2)), 1, n).Row(0), NewGramBuffer(n), make([]int64, n*(n+1)/2)
 			for b.Loop() {
 				for range GramRows {
-					buffer.Add(f)
+					buffer.Add(f, triangle[:n])
 				}
 				buffer.Flush(triangle)
 			}

@@ -35,12 +35,13 @@ func (m marks) indices(dst []int32) []int32 {
 }
 
 // setNonzero marks the elements of f that are not 0.
-func (m *marks) setNonzero(f []int16) {
+func (m *marks) setNonzero(f []int16) marks {
 	masks, bulk := m.reset(len(f)), len(f)&^(Lanes-1)
 	if bulk > 0 {
 		active.maskNonzero(masks, f[:bulk])
 	}
 	maskNonzeroPortable(masks[bulk/Lanes:], f[bulk:])
+	return *m
 }
 
 // joinPairs moves each odd index to the even one before it.
@@ -51,12 +52,12 @@ func (m marks) joinPairs() {
 	}
 }
 
-// isSparse is setNonzero, and reports whether so few are marked that passing over the rest pays.
-func (m *marks) isSparse(f []int16) bool {
-	m.setNonzero(f)
-	count := 0
-	for _, word := range cast[uint32](*m) {
-		count += bits.OnesCount32(word)
+func (m marks) count() (n int) {
+	for _, word := range cast[uint32](m) {
+		n += bits.OnesCount32(word)
 	}
-	return count <= len(f)/8
+	return n
 }
+
+// isSparse reports whether so few of n elements are not 0 that passing over the rest pays.
+func isSparse(nonzero, n int) bool { return nonzero <= n/8 }

@@ -16,8 +16,8 @@ var portable = kernels{
 	leak:             leakPortable,
 	softmax:          softmaxPortable,
 	dot:              dotPortable,
-	squaredDistances: distancesPortable[int16](1),
-	coarseDistances:  distancesPortable[int8](coarseStep),
+	squaredDistances: squaredDistancesPortable,
+	coarseDistances:  coarseDistancesPortable,
 	sparseProducts:   sparseProductsPortable,
 	kthLaneMinimum:   kthLaneMinimumPortable,
 	maskBelow:        maskBelowPortable,
@@ -30,6 +30,7 @@ var portable = kernels{
 	interleave:       interleavePortable,
 	transpose:        transposePortable,
 	pack:             packPortable,
+	narrow:           narrowPortable,
 	roots:            rootsPortable,
 	widenShort:       widenPortable[int16],
 }
@@ -198,5 +199,11 @@ func packPortable(panels, src []uint32, srcRow, rows, cols int) {
 		for j := 0; j < cols; j += Lanes {
 			copy(panels[j*rows+k*Lanes:][:Lanes], src[k*srcRow+j:])
 		}
+	}
+}
+
+func narrowPortable(dst []int16, src []int32, gain float32, limit int16) {
+	for i := range dst {
+		dst[i] = int16(min(max(int32(float32(src[i])*gain), -int32(limit)), int32(limit)))
 	}
 }

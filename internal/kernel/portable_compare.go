@@ -6,20 +6,13 @@ import (
 )
 
 // distancesPortable reads the vectors as elements of type T that count in steps.
-func distancesPortable[T int8 | int16](step int32) func(dst []int32, x []int16, panels []uint32) {
-	return func(dst []int32, xPairs []int16, panelWords []uint32) {
-		x, panels := cast[T](xPairs), cast[T](panelWords)
-		perWord := 2 * len(x) / len(xPairs)
-		clear(dst)
-		for ; len(dst) > 0; dst = dst[Lanes:] {
-			for k := 0; k < len(x); k, panels = k+perWord, panels[perWord*Lanes:] {
-				for j := range Lanes {
-					d0, d1 := int32(x[k]-panels[perWord*j]), int32(x[k+1]-panels[perWord*j+1])
-					if dst[j] += step * step * (d0*d0 + d1*d1); perWord == 4 {
-						d0, d1 = int32(x[k+2]-panels[4*j+2]), int32(x[k+3]-panels[4*j+3])
-						dst[j] += step * step * (d0*d0 + d1*d1)
-					}
-				}
+func squaredDistancesPortable(dst []int32, x []int16, panelWords []uint32) {
+	panels := cast[int16](panelWords)
+	for clear(dst); len(dst) > 0; dst = dst[Lanes:] {
+		for k := 0; k < len(x); k, panels = k+2, panels[2*Lanes:] {
+			for j := range Lanes {
+				d0, d1 := int32(x[k]-panels[2*j]), int32(x[k+1]-panels[2*j+1])
+				dst[j] += d0*d0 + d1*d1
 			}
 		}
 	}

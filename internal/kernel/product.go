@@ -17,12 +17,33 @@ const (
 type panels struct {
 	words       []uint32
 	steps, cols int
+	spans       []span // of each panel, if they are known
+}
+
+// span is the steps outside which a panel holds only zeros.
+type span struct{ first, end int }
+
+// cover widens s to the pairs of v that are not 0.
+func (s *span) cover(v []int16) {
+	first, end := 0, len(v)
+	for first < end && v[first] == 0 {
+		first++
+	}
+	for first < end && v[end-1] == 0 {
+		end--
+	}
+	if s.end == 0 {
+		s.first = first / 2
+	}
+	s.first, s.end = min(s.first, first/2), max(s.end, (end+1)/2)
 }
 
 func (p *panels) panel(j int) []uint32 { return p.words[j*p.steps:][:Lanes*p.steps] }
 
 // from returns so many columns from j on, which is a multiple of Lanes.
-func (p *panels) from(j, cols int) panels { return panels{p.words[j*p.steps:], p.steps, cols} }
+func (p *panels) from(j, cols int) panels {
+	return panels{p.words[j*p.steps:], p.steps, cols, p.spans[j/Lanes:]}
+}
 
 // pack copies b into p.
 func (p *panels) pack(b words) {
@@ -82,19 +103,26 @@ const whole = math.MaxInt32
 func (w *workspace) multiply(tile tileFunc, c, a words, b panels, diagonal int) {
 	require(c.Rows == a.Rows && a.Cols == b.steps && c.Cols == b.cols && c.ColStride == 1)
 	for i := 0; i < c.Rows; i += TileRows {
-		left, row, step := w.strip(a, i)
+		strip, row, step := w.strip(a, i)
 		height := min(TileRows, c.Rows-i)
 		for j := max(i-diagonal, 0) &^ (Lanes - 1); j < c.Cols; j += Lanes {
-			width := min(Lanes, c.Cols-j)
+			left, panel, width := strip, b.panel(j), min(Lanes, c.Cols-j)
+			if b.spans != nil {
+				s := b.spans[j/Lanes]
+				if s.first >= s.end {
+					continue
+				}
+				left, panel = left[s.first*step:], panel[s.first*Lanes:s.end*Lanes]
+			}
 			out := c.Data[i*c.RowStride+j:][:(height-1)*c.RowStride+width]
 			if height == TileRows && width == Lanes {
-				tile(out, c.RowStride, left, row, step, b.panel(j))
+				tile(out, c.RowStride, left, row, step, panel)
 				continue
 			}
 			for r := range height {
 				copy(w.edge[r*Lanes:][:width], out[r*c.RowStride:])
 			}
-			tile(w.edge[:], Lanes, left, row, step, b.panel(j))
+			tile(w.edge[:], Lanes, left, row, step, panel)
 			for r := range height {
 				copy(out[r*c.RowStride:][:width], w.edge[r*Lanes:])
 			}

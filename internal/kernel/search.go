@@ -19,32 +19,6 @@ type Searcher struct {
 	mutual            [Lanes][Lanes]int32
 }
 
-// Coarsen returns a vector in half its memory, as bytes from −63 to 63 that count in steps of 8. A search among
-// long vectors waits for memory, and so takes half the time.
-func Coarsen(v []int16) []int16 {
-	const limit = 63
-	packed := v[:RoundUp(len(v), 4)/2]
-	bytes := cast[int8](packed)
-	for i, x := range v {
-		bytes[i] = int8(min(max((x+coarseStep/2)>>coarseBits, -limit), limit))
-	}
-	clear(bytes[len(v):])
-	return packed
-}
-
-const (
-	coarseBits = 3
-	coarseStep = 1 << coarseBits
-)
-
-func (c *Columns) distances(dst []int32, x []int16, panels []uint32) {
-	if c.Coarse {
-		active.coarseDistances(dst, x, panels)
-	} else {
-		active.squaredDistances(dst, x, panels)
-	}
-}
-
 // Nearest appends to dst, nearest first, the k vectors of c nearest to x, whose length must be even. It appends none
 // if even the nearest does not lie within a squared distance. Ties go to the lower index.
 func (s *Searcher) Nearest(dst []Neighbour, c *Columns, x []int16, k int, within int32) []Neighbour {
@@ -53,8 +27,13 @@ func (s *Searcher) Nearest(dst []Neighbour, c *Columns, x []int16, k int, within
 		return dst
 	}
 	s.distances = Grow(s.distances, RoundUp(c.cols, Lanes))
-	c.distances(s.distances, x, c.words)
-	if s.pad(c.cols); within < math.MaxInt32 && s.reach(1) > within {
+	active.squaredDistances(s.distances, x, c.words)
+	return s.nearestOf(dst, c.cols, k, within)
+}
+
+// nearestOf is Nearest once the first n distances are known.
+func (s *Searcher) nearestOf(dst []Neighbour, n, k int, within int32) []Neighbour {
+	if s.pad(n); within < math.MaxInt32 && s.reach(1) > within {
 		return dst
 	}
 	return s.leastWithin(dst, k, s.reach(k))
@@ -63,8 +42,7 @@ func (s *Searcher) Nearest(dst []Neighbour, c *Columns, x []int16, k int, within
 // Least is Nearest for distances that are known. It passes over those of math.MaxInt32.
 func (s *Searcher) Least(dst []Neighbour, distances []int32, k int) []Neighbour {
 	s.distances = Grow(s.distances, RoundUp(len(distances), Lanes))
-	s.pad(copy(s.distances, distances))
-	return s.leastWithin(dst, k, s.reach(k))
+	return s.nearestOf(dst, copy(s.distances, distances), k, math.MaxInt32)
 }
 
 // Mutual returns the squared distances among up to Lanes vectors of c, valid until the next call.
@@ -77,13 +55,14 @@ func (s *Searcher) Mutual(c *Columns, chosen []Neighbour) [][Lanes]int32 {
 		}
 	}
 	for i := range chosen {
-		c.distances(s.mutual[i][:], cast[int16](s.rows[i*c.steps:][:c.steps]), s.panel)
+		active.squaredDistances(s.mutual[i][:], cast[int16](s.rows[i*c.steps:][:c.steps]), s.panel)
 	}
 	return s.mutual[:len(chosen)]
 }
 
 // pad puts what follows the first n distances out of reach.
 func (s *Searcher) pad(n int) {
+	s.distances = s.distances[:RoundUp(n, Lanes)]
 	for i := n; i < len(s.distances); i++ {
 		s.distances[i] = math.MaxInt32
 	}

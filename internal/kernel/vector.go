@@ -66,8 +66,17 @@ func Roots(dst []int16, squares []float32, gain float32) {
 	rootsPortable(dst[bulk:], squares[bulk:], gain)
 }
 
-// AddTo adds src to dst.
-func AddTo(dst []int64, src []int16) {
+// Narrow sets dst to gain·src, rounded towards 0 and clipped to ±limit. The products must fit an int32.
+func Narrow(dst []int16, src []int32, gain float32, limit int16) {
+	require(len(dst) == len(src))
+	bulk := len(dst) &^ (Lanes - 1)
+	if bulk > 0 {
+		active.narrow(dst[:bulk], src, gain, limit)
+	}
+	narrowPortable(dst[bulk:], src[bulk:], gain, limit)
+}
+
+func addTo(dst []int64, src []int16) {
 	require(len(dst) == len(src))
 	bulk := len(src) &^ (Lanes - 1)
 	if bulk > 0 {
@@ -86,6 +95,7 @@ func widen(dst []int64, src []int32) {
 }
 
 // Dot returns the inner product of two vectors within ±Amplitude, of at most 16,384 elements.
+// For any others, it is right modulo 2³².
 func Dot(x, y []int16) (sum int64) {
 	require(len(x) == len(y))
 	bulk := len(x) &^ (Lanes - 1)

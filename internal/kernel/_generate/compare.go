@@ -7,10 +7,10 @@ import (
 )
 
 // squaredDistances serves both kinds of vector. addSquares adds those of the differences within each word.
-func squaredDistances(name string, addSquares func() func(panel Mem, word, sum VecVirtual)) {
-	TEXT(name, NOSPLIT, "func(dst *int32, x *int16, panels *uint32, steps, count int)")
+func squaredDistances() {
+	TEXT("squaredDistancesAVX2", NOSPLIT, "func(dst *int32, x *int16, panels *uint32, steps, count int)")
 	Pragma("noescape")
-	dst, panel, add := arg("dst"), arg("panels"), addSquares()
+	dst, panel := arg("dst"), arg("panels")
 	repeat(arg("count"), func() {
 		x, sums := arg("x"), [2]VecVirtual{zeroed(), zeroed()}
 		repeat(arg("steps"), func() {
@@ -18,7 +18,9 @@ func squaredDistances(name string, addSquares func() func(panel Mem, word, sum V
 			VPBROADCASTD(at(x, 0), word)
 			PREFETCHT0(at(panel, 2048))
 			for half, sum := range sums {
-				add(at(panel, 32*half), word, sum)
+				difference := YMM()
+				VPSUBW(at(panel, 32*half), word, difference)
+				pairMultiplyAdd(difference, difference, sum)
 			}
 			advance(x, 4)
 			advance(panel, 64)
@@ -30,23 +32,53 @@ func squaredDistances(name string, addSquares func() func(panel Mem, word, sum V
 	finish()
 }
 
-func fineSquares() func(panel Mem, word, sum VecVirtual) {
-	return func(panel Mem, word, sum VecVirtual) {
-		difference := YMM()
-		VPSUBW(panel, word, difference)
-		pairMultiplyAdd(difference, difference, sum)
-	}
-}
-
-func coarseSquares() func(panel Mem, word, sum VecVirtual) {
-	squaredStep := splat16(8 * 8)
-	return func(panel Mem, word, sum VecVirtual) {
-		difference := YMM()
-		VPSUBB(panel, word, difference)
-		VPABSB(difference, difference)
-		VPMADDUBSW(difference, difference, difference)
-		pairMultiplyAdd(difference, squaredStep, sum)
-	}
+func coarseDistances() {
+	TEXT("coarseDistancesAVX2", NOSPLIT, "func(dst, squares *int32, panels *uint8, panelBytes, count int, terms *int32, termCount int, base int32)")
+	Pragma("noescape")
+	const minusTwoSquaredSteps = 1<<16 - 2*8*8
+	dst, squares, panel, next, base := arg("dst"), arg("squares"), arg("panels"), arg("panels"), splatArg("base")
+	evenAndOdd := [2]VecVirtual{splat(minusTwoSquaredSteps), splat(minusTwoSquaredSteps << 16)}
+	repeat(arg("count"), func() {
+		term, sums := arg("terms"), [4]VecVirtual{YMM(), YMM(), YMM(), YMM()}
+		ADDQ(arg("panelBytes"), next)
+		for i, sum := range sums {
+			VPADDD(at(squares, 32*i), base, sum)
+		}
+		repeat(arg("termCount"), func() {
+			var products [2][2]VecVirtual // of each two rows, for each half of the vectors
+			for pair := range products {
+				var rows [2]VecVirtual
+				for i := range rows {
+					offset := GP64()
+					MOVLQSX(at(term, 8*pair+4*i), offset)
+					rows[i] = YMM()
+					VMOVDQU(Mem{Base: panel, Index: offset, Scale: 1}, rows[i])
+					PREFETCHT0(Mem{Base: next, Index: offset, Scale: 1})
+				}
+				values := YMM()
+				VPBROADCASTD(at(term, 16+4*pair), values)
+				for half, interleave := range []func(...Op){VPUNPCKLBW, VPUNPCKHBW} {
+					products[pair][half] = YMM()
+					interleave(rows[1], rows[0], products[pair][half])
+					VPMADDUBSW(values, products[pair][half], products[pair][half])
+				}
+			}
+			for half, four := range products[0] {
+				VPADDW(products[1][half], four, four)
+				for i, factor := range evenAndOdd {
+					pairMultiplyAdd(four, factor, sums[2*half+i])
+				}
+			}
+			advance(term, 24)
+		})
+		for i, sum := range sums {
+			VMOVDQU(sum, at(dst, 32*i))
+		}
+		MOVQ(next, panel)
+		advance(dst, 128)
+		advance(squares, 128)
+	})
+	finish()
 }
 
 func kthLaneMinimum() {

@@ -265,3 +265,24 @@ func packed(halves [2]VecVirtual) VecVirtual {
 	VPERMQ(U8(0xd8), v, v)
 	return v
 }
+
+func narrow() {
+	TEXT("narrowAVX2", NOSPLIT, "func(dst *int16, src *int32, blocks int, gain float32, limit int32)")
+	Pragma("noescape")
+	dst, src, gain, upper, lower := arg("dst"), arg("src"), splatArg("gain"), splatArg("limit"), zeroed()
+	VPSUBD(upper, lower, lower)
+	repeat(arg("blocks"), func() {
+		halves := [2]VecVirtual{YMM(), YMM()}
+		for i, v := range halves {
+			VCVTDQ2PS(at(src, 32*i), v)
+			VMULPS(gain, v, v)
+			VCVTTPS2DQ(v, v)
+			VPMINSD(upper, v, v)
+			VPMAXSD(lower, v, v)
+		}
+		VMOVDQU(packed(halves), at(dst, 0))
+		advance(src, 64)
+		advance(dst, 32)
+	})
+	finish()
+}
