@@ -19,22 +19,21 @@ from workloads import KINDS, prepare
 MOST_BYTES = 400e6
 
 
-def backlog_rates(service: Service, file: Path, label_every: int, guess: float, *seconds: float) -> list[float]:
-    """Return the records a CPU-second on backlogs of about so many seconds. A short one warms up and sizes them."""
+def backlog_rate(service: Service, file: Path, label_every: int, guess: float, seconds: float) -> float:
+    """Return the records a CPU-second on a backlog of at least about so many seconds. Shorter ones size it."""
     most = int(MOST_BYTES / len(file.read_bytes().partition(b"\n")[0]))
-    rates = [guess]
-    for length in (1, *seconds):
-        count = min(int(length * rates[-1]) + 1, most)
-        rates.append(count / max(service.backlog(file, count, label_every), 0.01))
-    return rates[2:]
+    count = min(int(guess) + 1, most)
+    while (spent := max(service.backlog(file, count, label_every), 0.01)) < 0.8 * seconds and count < most:
+        count = min(int(seconds * count / spent) + 1, most)
+    return count / spent
 
 
 def through_kafka(service: Service, train: Path, test: Path, rates: Record, latency_seconds: int) -> Record:
     """Time a backlog of queries, a steady load, and a backlog of labels."""
     service.backlog(test, 1, 0)
-    answering = max(backlog_rates(service, test, 0, rates["answering"], 1, 1, 1))
+    answering = max(backlog_rate(service, test, 0, rates["answering"], 1) for _ in range(3))
     latency = service.steady(test, max(answering / 2, 2), latency_seconds, 100)
-    [learning] = backlog_rates(service, train, 1, rates["learning"], 3)  # in one piece, so that no fit is left out
+    learning = backlog_rate(service, train, 1, rates["learning"], 4)  # in one piece, so that no fit is left out
     return {"kafka_answering": answering, "kafka_learning": learning, "memory": service.memory("VmHWM"), **latency}
 
 
