@@ -212,9 +212,11 @@ func (l *loop) join(out *parcel) {
 		return
 	}
 	for _, j := range l.joining {
-		if e := l.table.Add(j.Record, j.time); e != nil && j.query >= 0 {
-			e.Answer = join.AnswerOf(&l.predictions[j.query])
+		var answer join.Answer
+		if j.query >= 0 {
+			answer = join.AnswerOf(&l.predictions[j.query])
 		}
+		l.table.Add(j.Record, j.time, answer)
 	}
 	l.table.RefuseAll(l.rejected)
 	before := l.classifier.Labels()

@@ -28,11 +28,12 @@ func (s stamp) compare(other stamp) int {
 type Entry struct {
 	stamp
 	id        string
-	number    uint64 // in the order of arrival
+	key       key
+	at        int64 // the position of its message in the log
+	number    int64 // in the order of arrival
 	isVerdict bool
 	// label is a verdict's, empty for a retraction. For a record it is what holds without any verdict.
 	label string
-	gone  bool
 
 	// Message is a record's.
 	Message record.Message
@@ -49,11 +50,6 @@ type Answer struct {
 	Label, SketchLabel string
 	Confidence         float64
 	Stage              cascade.Stage
-}
-
-func (e *Entry) size() int {
-	const overhead = 320
-	return overhead + len(e.id) + len(e.label) + len(e.Message.Value) + len(e.Message.Decoded)
 }
 
 // Counts is what became of verdicts and records.
@@ -74,68 +70,91 @@ type Table struct {
 	window   int64
 	maxBytes int
 
-	byID     map[string][]*Entry // by stamp
-	queue    []*Entry            // by arrival
-	bytes    int
-	next     uint64
-	saved    uint64            // entries from this number on have never been saved
-	changed  map[uint64]*Entry // of the others
-	overfull []string
-	parser   record.Batch
-	touched  []string // ids whose labels may have changed
+	log   log
+	index map[key]int64    // the position of each id's newest state
+	open  map[key][]*Entry // by stamp: the entries of the ids that are being worked on, in place of that state
+	next  int64
+
+	savedHeader string
+	savedKeys   []string
+	savedEnd    int64
+
+	frame  []byte
+	parser record.Batch
 }
 
 // New returns an empty table that joins messages at most a window apart, and holds about so many bytes.
 func New(window time.Duration, maxBytes int) *Table {
-	return &Table{window: window.Milliseconds(), maxBytes: maxBytes, byID: map[string][]*Entry{}, changed: map[uint64]*Entry{}}
+	return &Table{window: window.Milliseconds(), maxBytes: maxBytes, index: map[key]int64{}, open: map[key][]*Entry{}}
+}
+
+// entries opens an id, if the table has it.
+func (t *Table) entries(k key) (entries []*Entry, known bool) {
+	at, known := t.index[k]
+	if _, isOpen := t.open[k]; known && !isOpen {
+		t.open[k], _ = t.log.entriesAt(at) // Restore has checked what was not written here
+	}
+	return t.open[k], known
+}
+
+// close writes the state of an open id.
+func (t *Table) close(k key) {
+	t.frame = appendHeader(t.frame[:0], k, hasState)
+	for _, e := range t.open[k] {
+		t.frame = e.appendState(t.frame, t.log.End)
+	}
+	if t.index[k] = t.log.add(t.frame); len(t.open[k]) == 0 {
+		delete(t.index, k)
+	}
+	delete(t.open, k)
 }
 
 // An id that recurs keeps only so many messages.
 const maxPerID = 16
 
-// Add takes a record or a verdict, with its timestamp in milliseconds. A labeled record is taken to be
-// learned. It returns the entry, or nil for a repeat and for what has no id.
-func (t *Table) Add(r *record.Record, timestamp int64) *Entry {
+// Add takes a record or a verdict, with its timestamp in milliseconds and any answer that it got. A labeled record
+// is taken to be learned.
+func (t *Table) Add(r *record.Record, timestamp int64, answer Answer) {
 	if r.Err != nil || !r.HasID() {
-		return nil
+		return
 	}
 	if t.maxBytes == 0 {
 		if r.IsVerdict() {
 			t.Unmatched++
 		}
-		return nil
+		return
 	}
-	e := &Entry{stamp: stamp{timestamp, r.Source}, id: r.Identity(), isVerdict: r.IsVerdict(), label: r.Label}
-	others := t.byID[e.id]
-	if !e.isVerdict {
-		for _, other := range others {
-			// A producer's retry repeats a query. The earlier stamp stands, whichever came first.
-			near := max(e.Time-other.Time, other.Time-e.Time) <= t.window
-			if r.Label == "" && !other.isVerdict && near && bytes.Equal(other.Message.Value, r.Value) {
-				if e.compare(other.stamp) < 0 {
-					other.stamp, t.touched = e.stamp, append(t.touched, e.id)
-					slices.SortFunc(others, func(a, b *Entry) int { return a.compare(b.stamp) })
-					t.note(other)
-				}
-				return nil
-			}
-		}
-		e.Message, e.Learned, e.Serial = r.CloneValue(), r.Label, r.Serial
+	e := Entry{stamp: stamp{timestamp, r.Source}, id: r.Identity(), at: t.log.End, number: t.next, isVerdict: r.IsVerdict(), label: r.Label}
+	if e.key = keyOf(e.id); !e.isVerdict {
+		e.Message, e.Learned, e.Serial, e.Answer = r.Message, r.Label, r.Serial, answer
 	}
-	if len(others) >= maxPerID {
-		t.overfull = append(t.overfull, e.id)
+	others, known := t.entries(e.key)
+	if !known { // most ids come once, and are never opened
+		t.frame = e.appendState(e.appendMessage(t.frame[:0], hasState), e.at)
+		t.index[e.key], t.next = t.log.add(t.frame), t.next+1
+		return
 	}
-	if e.number = t.next; len(others) > 0 {
-		t.touched = append(t.touched, e.id)
+	if first := t.repeated(others, &e); first == nil {
+		t.frame = e.appendMessage(t.frame[:0], 0)
+		kept := e
+		f, _ := t.log.frameAt(t.log.add(t.frame))
+		f.readMessage(&kept)
+		t.open[e.key], t.next = append(others, &kept), t.next+1
+	} else if e.compare(first.stamp) < 0 { // the earlier stamp stands, whichever came first
+		first.stamp = e.stamp
 	}
-	t.insert(e)
-	return e
+	slices.SortFunc(t.open[e.key], func(a, b *Entry) int { return a.compare(b.stamp) })
 }
 
-func (t *Table) insert(e *Entry) {
-	others := t.byID[e.id]
-	at, _ := slices.BinarySearchFunc(others, e, func(a, b *Entry) int { return a.compare(b.stamp) })
-	t.byID[e.id], t.queue, t.bytes, t.next = slices.Insert(others, at, e), append(t.queue, e), t.bytes+e.size(), e.number+1
+// repeated returns the record that a producer's retry has sent again as the query e, if any.
+func (t *Table) repeated(others []*Entry, e *Entry) *Entry {
+	for _, other := range others {
+		near := max(e.Time-other.Time, other.Time-e.Time) <= t.window
+		if !e.isVerdict && e.label == "" && !other.isVerdict && near && bytes.Equal(other.Message.Value, e.Message.Value) {
+			return other
+		}
+	}
+	return nil
 }
 
 // subject returns the record that verdict i is about: the last before it, or else the first after it.
@@ -161,9 +180,8 @@ type Change struct {
 
 // Settle returns the changes that the messages since the last call bring. The caller makes each, and reports it to Done.
 func (t *Table) Settle() (changes []Change) {
-	slices.Sort(t.touched)
-	for _, id := range slices.Compact(t.touched) {
-		entries, verdicts := t.byID[id], map[*Entry]string{}
+	for _, entries := range t.open {
+		verdicts := map[*Entry]string{}
 		for i, verdict := range entries {
 			if verdict.isVerdict {
 				verdicts[t.subject(entries, i)] = verdict.label
@@ -179,7 +197,7 @@ func (t *Table) Settle() (changes []Change) {
 			}
 		}
 	}
-	t.touched = t.touched[:0]
+	slices.SortFunc(changes, func(a, b Change) int { return cmp.Compare(a.number, b.number) })
 	return changes
 }
 
@@ -194,46 +212,70 @@ func (t *Table) Done(c Change, serial int64) {
 		t.Corrected++
 	}
 	c.Learned, c.Serial, c.Answer = c.Label, serial, Answer{}
-	t.note(c.Entry)
 }
 
 // Refused records that a record could not be learned after all. Verdicts on it then come to nothing.
 func (t *Table) Refused(r *record.Record) {
-	for _, e := range slices.Clone(t.byID[r.Identity()]) {
-		if !e.isVerdict && e.Message.Source == r.Source {
-			e.Learned = "refused"
-			t.remove(e)
-		}
+	entries, _ := t.entries(keyOf(r.Identity()))
+	if at := slices.IndexFunc(entries, func(e *Entry) bool { return !e.isVerdict && e.Message.Source == r.Source }); at >= 0 {
+		entries[at].Learned = "refused"
+		t.remove(entries[at])
 	}
 }
 
 // Expire drops what is older than twice the window at that time, which leaves partitions room to be read out of
 // step, and what there is no room for. It must follow Settle.
 func (t *Table) Expire(now int64) {
-	for _, id := range t.overfull {
-		for len(t.byID[id]) > maxPerID {
-			t.remove(t.byID[id][0])
+	for k := range t.open {
+		for len(t.open[k]) > maxPerID {
+			t.remove(t.open[k][0])
 		}
+		t.close(k)
 	}
-	t.overfull = t.overfull[:0]
-	for len(t.queue) > 0 {
-		e := t.queue[0]
-		if old := now-e.Time > 2*t.window; !e.gone && !old && t.bytes <= t.maxBytes && len(t.queue) < t.maxBytes/64 {
-			return
-		} else if !e.gone && !old {
-			t.Crowded++
+	for t.log.Head < t.log.End {
+		f, next := t.log.frameAt(t.log.Head)
+		if f.kind&hasMessage != 0 {
+			old := now-f.time > 2*t.window
+			if !old && t.bytes() <= t.maxBytes {
+				return
+			}
+			if t.removeOldest(&f) && !old {
+				t.Crowded++
+			}
 		}
-		t.queue[0], t.queue = nil, t.queue[1:]
-		t.remove(e)
+		t.log.dropBefore(next)
 	}
+}
+
+func (t *Table) bytes() int {
+	const perID = 48 // in the index
+	return int(t.log.End-t.log.Head) + perID*len(t.index)
+}
+
+// removeOldest takes out the entry whose message is the first frame of the log, and reports whether it was still there.
+func (t *Table) removeOldest(f *frame) bool {
+	if at, known := t.index[f.key]; known && at == t.log.Head { // nothing has happened to it
+		if delete(t.index, f.key); f.kind&isVerdict != 0 {
+			t.Unmatched++
+		} else if f.kind&isLabeled == 0 {
+			t.Expired++
+		}
+		return true
+	}
+	entries, _ := t.entries(f.key)
+	at := slices.IndexFunc(entries, func(e *Entry) bool { return e.at == t.log.Head })
+	if at < 0 {
+		delete(t.open, f.key)
+		return false
+	}
+	t.remove(entries[at])
+	t.close(f.key)
+	return true
 }
 
 // remove takes a record out together with its verdicts. A verdict that goes first leaves its label on its record.
 func (t *Table) remove(e *Entry) {
-	if e.gone {
-		return
-	}
-	entries, leaving := t.byID[e.id], []*Entry{e}
+	entries, leaving := t.open[e.key], []*Entry{e}
 	if at := slices.Index(entries, e); !e.isVerdict {
 		for i, verdict := range entries {
 			if verdict.isVerdict && t.subject(entries, i) == e {
@@ -251,25 +293,10 @@ func (t *Table) remove(e *Entry) {
 				leaving = append(leaving, verdict)
 			}
 		}
-		t.bytes += len(e.label) - len(subject.label)
 		subject.label = e.label
-		t.note(subject)
 	}
-	for _, e := range leaving {
-		t.bytes -= e.size()
-		e.gone, e.Message = true, record.Message{}
-		t.note(e)
-	}
-	if t.byID[e.id] = slices.DeleteFunc(entries, func(e *Entry) bool { return e.gone }); len(t.byID[e.id]) == 0 {
-		delete(t.byID, e.id)
-	}
-}
-
-func (t *Table) note(e *Entry) {
-	if e.number < t.saved {
-		t.changed[e.number] = e
-	}
+	t.open[e.key] = slices.DeleteFunc(entries, func(e *Entry) bool { return slices.Contains(leaving, e) })
 }
 
 // Waiting returns the number of ids in the table.
-func (t *Table) Waiting() int { return len(t.byID) }
+func (t *Table) Waiting() int { return len(t.index) }

@@ -3,8 +3,10 @@ package join
 import (
 	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -46,18 +48,30 @@ func (r *replica) feed(messages ...timed) *replica {
 		if !next.IsVerdict() {
 			rejected = r.Learn([]*record.Record{next})
 		}
-		if e := r.Add(next, m.time); e != nil && next.Label == "" {
-			e.Answer = Answer{Status: cascade.OK, Label: "guess"}
+		var answer Answer
+		if next.Label == "" {
+			answer = Answer{Status: cascade.OK, Label: "guess"}
 		}
+		r.Add(next, m.time, answer)
 		r.RefuseAll(rejected)
 		r.Apply(r.Classifier, "label", func(label string, a Answer) { r.scored = append(r.scored, a.Label+" "+label) })
 		r.Expire(m.time)
-		maps.Copy(r.stored, r.Table.TakeChanges())
-		maps.DeleteFunc(r.stored, func(_ string, value []byte) bool { return value == nil })
-		r.Table = New(time.Second, r.maxBytes)
-		must.Have(0, r.Restore(r.stored))
+		r.save()
+		r.restart()
 	}
 	return r
+}
+
+func (r *replica) save() {
+	additions, rest := r.Table.TakeChanges()
+	maps.Copy(r.stored, additions)
+	maps.Copy(r.stored, rest)
+	maps.DeleteFunc(r.stored, func(_ string, value []byte) bool { return value == nil })
+}
+
+func (r *replica) restart() {
+	r.Table = New(time.Second, r.maxBytes)
+	must.Have(0, r.Restore(r.stored))
 }
 
 func TestAnyOrderOfArrivalGivesTheSketchOfTheFinalLabels(t *testing.T) {
@@ -99,7 +113,7 @@ func TestAQueryThatRecursOutsideTheWindowGetsItsLabel(t *testing.T) {
 }
 
 func TestTableStaysWithinItsRoom(t *testing.T) {
-	r := newReplica(1100).feed(timed{`{"id":0,"label":"a"}`, 0}, timed{`{"id":0,"x":1}`, 1}, timed{`{"id":1,"x":1}`, 2}, timed{`{"id":2,"x":1}`, 3})
+	r := newReplica(400).feed(timed{`{"id":0,"label":"a"}`, 0}, timed{`{"id":0,"x":1}`, 1}, timed{`{"id":1,"x":1}`, 2}, timed{`{"id":2,"x":1}`, 3})
 	// The label has left, and its record still knows it.
 	if r.feed(timed{`{"id":0,"label":"b"}`, 4}); fmt.Sprint(r.Classes()) != "map[b:1]" {
 		t.Errorf("classes %v", r.Classes())
@@ -116,20 +130,59 @@ func TestAnIDThatRecursWithinOneBatch(t *testing.T) {
 	r := newReplica(1 << 20)
 	for i := range int64(40) {
 		for j, value := range []string{fmt.Sprintf(`{"id":1,"x":%d}`, i), `{"id":1,"label":"a"}`} {
-			r.Add(timed{value, 2*i + int64(j)}.parse(), 2*i+int64(j))
+			r.Add(timed{value, 2*i + int64(j)}.parse(), 2*i+int64(j), Answer{})
 		}
 	}
 	r.Apply(r.Classifier, "label", nil)
-	if r.Expire(80); r.Labels() != 40 || len(r.byID["1"]) > maxPerID {
-		t.Errorf("%d labels, and %d messages kept", r.Labels(), len(r.byID["1"]))
+	r.Expire(80)
+	if kept, _ := r.entries(keyOf("1")); r.Labels() != 40 || len(kept) > maxPerID {
+		t.Errorf("%d labels, and %d messages kept", r.Labels(), len(kept))
 	}
 }
 
-func FuzzEntry(f *testing.F) {
-	f.Add(New(time.Second, 1000).Add(timed{`{"id":1,"x":1}`, 1}.parse(), 1).encode())
-	f.Fuzz(func(t *testing.T, encoded []byte) {
-		if e, err := decode(encoded); err == nil && !slices.Equal(must.Have(decode(e.encode())).encode(), e.encode()) {
-			t.Fatal("it does not survive its encoding")
+func TestAdditionsWithoutTheRestHaveNoEffect(t *testing.T) {
+	rng, crashing, steady := rand.New(rand.NewPCG(1, 2)), newReplica(600<<10), New(time.Second, 600<<10)
+	add := func(table *Table, round int, padding string) {
+		for i := range 150 {
+			table.Add(timed{fmt.Sprintf(`{"id":"%d-%d","x":"%s"}`, round, i, padding), 1}.parse(), 1, Answer{})
+		}
+		table.Expire(1)
+	}
+	for round := range 30 {
+		for range rng.IntN(3) {
+			add(crashing.Table, -round, strings.Repeat("?", rng.IntN(4000)))
+			additions, _ := crashing.Table.TakeChanges()
+			maps.Copy(crashing.stored, additions)
+			crashing.restart()
+		}
+		padding := strings.Repeat("x", rng.IntN(3000))
+		add(steady, round, padding)
+		add(crashing.Table, round, padding)
+		if crashing.save(); rng.IntN(2) == 0 {
+			crashing.restart()
+		}
+		if !maps.Equal(crashing.index, steady.index) || crashing.Counts != steady.Counts || len(crashing.stored) != len(crashing.log.segments)+1 {
+			t.Fatalf("round %d: %d ids, want %d; %d values for %d segments", round, crashing.Waiting(), steady.Waiting(), len(crashing.stored), len(crashing.log.segments))
+		}
+	}
+}
+
+func FuzzRestore(f *testing.F) {
+	table := New(time.Second, 1000)
+	for i, value := range []string{`{"id":1,"x":1}`, `{"id":1,"label":"a"}`, `{"id":2,"x":1}`} {
+		table.Add(timed{value, int64(i)}.parse(), int64(i), Answer{})
+	}
+	additions, rest := table.TakeChanges()
+	f.Add(rest[headerKey], additions[segmentKey(0)])
+	f.Fuzz(func(t *testing.T, header, segment []byte) {
+		table := New(time.Second, 1)
+		if table.Restore(map[string][]byte{headerKey: header, segmentKey(0): segment}) != nil {
+			return
+		}
+		table.Add(timed{`{"id":1,"label":"b"}`, 3}.parse(), 3, Answer{})
+		table.Settle()
+		if table.Expire(math.MaxInt32); table.log.Head < table.log.End {
+			t.Fatal("it does not empty")
 		}
 	})
 }

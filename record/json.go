@@ -109,7 +109,7 @@ func (p *parser) object(path []byte, depth int) error {
 			p.keepFields(fields)
 		case string(name) == "id":
 			p.keepFields(fields)
-			if p.ID = p.in[valueStart:p.at]; !json.Valid(p.ID) {
+			if p.ID = p.in[valueStart:p.at]; p.ID[0] != '"' && !json.Valid(p.ID) {
 				p.ID = nil // it holds NaN
 			}
 		case string(name) == "retract" && isFlag(p.in[valueStart:p.at]):

@@ -18,10 +18,12 @@ import (
 	"strings"
 	"syscall"
 	"time"
+	"unsafe"
 
 	"github.com/cespare/xxhash/v2"
 	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+	"golang.org/x/sys/unix"
 )
 
 // FormatVersion is the version of the file and of all that is stored in it.
@@ -173,6 +175,7 @@ func walk(tx *bbolt.Tx, visit func(section, key, value []byte) error) error {
 				return fmt.Errorf("%w (a checksum in %.40q is wrong)", ErrDamaged, name)
 			}
 			sum += lastNumber(stored)
+			defer release(stored)
 			return visit(name, key, value)
 		})
 	})
@@ -180,6 +183,14 @@ func walk(tx *bbolt.Tx, visit func(section, key, value []byte) error) error {
 		err = fmt.Errorf("%w (values are missing)", ErrDamaged)
 	}
 	return err
+}
+
+// release lets go of the pages of a large value, which would otherwise count as the process's memory from now on.
+func release(stored []byte) {
+	page := os.Getpagesize()
+	if skip := -int(uintptr(unsafe.Pointer(unsafe.SliceData(stored)))) & (page - 1); len(stored) >= 16*page {
+		_ = unix.Madvise(stored[skip:][:(len(stored)-skip)&^(page-1)], unix.MADV_DONTNEED) // or else they stay
+	}
 }
 
 // guard turns bbolt's panics and faults on a damaged file into errors, and names the cause of other errors.

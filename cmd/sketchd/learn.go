@@ -44,10 +44,11 @@ func (f *fileLearner) learn(classifier *cascade.Classifier, records []*record.Re
 func (f *fileLearner) learnAnswered(classifier *cascade.Classifier, records []*record.Record, answers []cascade.Prediction) {
 	rejected := classifier.Learn(slices.DeleteFunc(slices.Clone(records), (*record.Record).IsVerdict))
 	for i, r := range records {
-		f.tick++
-		if e := f.table.Add(r, f.tick); e != nil && answers != nil && r.Label == "" {
-			e.Answer = join.AnswerOf(&answers[i])
+		var answer join.Answer
+		if f.tick++; answers != nil && r.Label == "" {
+			answer = join.AnswerOf(&answers[i])
 		}
+		f.table.Add(r, f.tick, answer)
 	}
 	if f.table.RefuseAll(rejected); answers == nil {
 		f.rejectAll(rejected)
