@@ -81,11 +81,12 @@ func (w *worker) decideHeldOut(m *Model, e *heldOut) (first ranked, escalated bo
 }
 
 func (f *fitted) fit(state *fit) *Model {
+	sample := state.references[:min(len(state.references), heldOutRecords)]
+	metric := parallel.Start(func() { f.fitMetric(state.index, sample) })
 	if f.variance = state.moments.Variance(); f.options.Readout == Discriminant {
 		f.factor = state.moments.Factor(f.features.BlockSizes())
 	}
 	m := &Model{fitted: f, head: f.readOut(state.means), index: state.index, revision: f.fitRevision, liveClasses: len(state.moments.Labels)}
-	sample := state.references[:min(len(state.references), heldOutRecords)]
 	examples := m.holdOut(sample)
 	f.sharpness, f.novelty = m.calibrate(examples), fitNovelty(examples)
 	if f.inRuns {
@@ -96,8 +97,8 @@ func (f *fitted) fit(state *fit) *Model {
 			m.head, f.sharpness = f.readOut(m.head.Means), fitSharpness(examples)
 		}
 	}
-	if f.options.Escalation != Off {
-		m.fitSecondStage(sample, examples)
+	if metric.Wait(); f.options.Escalation != Off {
+		m.fitSecondStage(examples)
 	}
 	if f.reliability = m.fitReliability(examples); f.options.AbstainError > 0 {
 		f.abstention = m.fitAbstention(examples)
@@ -106,12 +107,18 @@ func (f *fitted) fit(state *fit) *Model {
 	return m
 }
 
-func (m *Model) fitSecondStage(sample []npclv.Example, examples []heldOut) {
-	options := m.options.NPCLV
-	if m.guides > 0 { // few references make poor shortlists, and cost little
+func (f *fitted) fitMetric(index *npclv.Index, sample []npclv.Example) {
+	if f.options.Escalation == Off {
+		return
+	}
+	options := f.options.NPCLV
+	if f.guides > 0 { // few references make poor shortlists, and cost little
 		options.Shortlist *= 3
 	}
-	m.metric = npclv.NewMetric(options, m.features, m.index, sample, m.latent)
+	f.metric = npclv.NewMetric(options, f.features, index, sample, f.latent)
+}
+
+func (m *Model) fitSecondStage(examples []heldOut) {
 	if m.threshold = always; m.options.Escalation == Auto {
 		m.threshold = fitThreshold(examples, m.sharpness)
 	}

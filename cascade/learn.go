@@ -1,6 +1,7 @@
 package cascade
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/sketchd/sketchd/features"
@@ -50,36 +51,40 @@ func (l *learner) learn(records []*record.Record) (rejected []Rejection) {
 		if l.options.FollowDrift {
 			l.sentinel.renew(l.sketch)
 		}
-		parallel.Chunks(len(batch), chunkRows, func(lo, hi int) {
+		head := l.sentinel.head
+		parallel.Pipe(len(batch), chunkRows, func(lo, hi int) {
 			e := &l.batch[lo/chunkRows]
-			if e.encode(l.features, batch[lo:hi], l.unknown); l.sentinel.head != nil {
-				l.sentinel.head.Score(&e.scores, e.features)
+			if e.encode(l.features, batch[lo:hi], l.unknown); head != nil {
+				head.Score(&e.scores, e.features)
 			}
 			for row, r := range batch[lo:hi] {
 				e.references[row] = npclv.NewReference(l.features, r, &e.inputs[row], e.features.Row(row))
 			}
+		}, func(lo, hi int) {
+			for row, r := range batch[lo:hi] {
+				if err := l.add(r, &l.batch[lo/chunkRows], row); err != nil {
+					rejected = append(rejected, reject(r, err))
+				}
+			}
 		})
-		for i, r := range batch {
-			e, row := &l.batch[i/chunkRows], i%chunkRows
-			err := e.errs[row]
-			if err == nil {
-				err = l.admit(r.Label)
-			}
-			if err != nil {
-				rejected = append(rejected, reject(r, err))
-				continue
-			}
-			l.sketch.Add(r.Label, e.features.Row(row))
-			l.references.Add(e.references[row])
-			l.recent, l.digest = l.recent.Add(e.references[row]), ""
-			if l.sentinel.age++; l.sentinel.head != nil && l.sentinel.observe(r.Label, r.Serial, e.scores.Row(row)) {
-				l.cut()
-			}
-		}
 	}
 	l.rhythm.observe(records)
 	l.sample(records)
 	return rejected
+}
+
+// add learns a record that is encoded in a row.
+func (l *learner) add(r *record.Record, e *encoded, row int) error {
+	if err := cmp.Or(e.errs[row], l.admit(r.Label)); err != nil {
+		return err
+	}
+	l.sketch.Add(r.Label, e.features.Row(row))
+	l.references.Add(e.references[row])
+	l.recent, l.digest = l.recent.Add(e.references[row]), ""
+	if l.sentinel.age++; l.sentinel.head != nil && l.sentinel.observe(r.Label, r.Serial, e.scores.Row(row)) {
+		l.cut()
+	}
+	return nil
 }
 
 func (l *learner) admit(label string) error {

@@ -76,9 +76,12 @@ func (c *column) isBinary() bool {
 		_, err := base64.StdEncoding.Strict().DecodeString(string(v.Bytes))
 		return err == nil && v.Kind == record.String && len(v.Bytes) <= 24
 	})
+	if valid <= 0.98 {
+		return false
+	}
 	padded := c.share(func(v *record.Field) bool { return bytes.HasSuffix(v.Bytes, []byte("=")) })
 	jumbled := c.share(func(v *record.Field) bool { return jumble.Match(v.Bytes) })
-	return valid > 0.98 && (padded > 0.05 || jumbled > 0.4 && c.distinct() >= 20)
+	return padded > 0.05 || jumbled > 0.4 && c.distinct() >= 20
 }
 
 var jumble = regexp.MustCompile(`^[A-F/].*[a-z].*[A-Z0-9+/]|^[A-F/].*[A-Z0-9+/].*[a-z]`)

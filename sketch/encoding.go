@@ -25,8 +25,7 @@ const (
 func (s *Sketch) Encode(w io.Writer) error {
 	buffer := s.encodeClasses()
 	_, err := w.Write(buffer)
-	s.moment.flush().Wait()
-	for chunk := range slices.Chunk(s.moment.triangle, 1<<13) {
+	for chunk := range slices.Chunk(s.moment.now(), 1<<13) {
 		if buffer = appendInts(buffer[:0], chunk...); err == nil {
 			_, err = w.Write(buffer)
 		}
@@ -125,7 +124,7 @@ func Decode(r io.Reader, size int) (s *Sketch, err error) {
 		previous, s.count = string(label), s.count+count
 		s.classes[previous] = &class{count, read(make([]int64, size))}
 	}
-	if read(s.moment.triangle); err == nil {
+	if read(s.moment.now()); err == nil {
 		err = s.checkPossible()
 	}
 	if err != nil {

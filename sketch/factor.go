@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/sketchd/sketchd/internal/kernel"
+	"github.com/sketchd/sketchd/internal/parallel"
 )
 
 // λ is a power of 4 between these. Below the first, float32 no longer resolves it.
@@ -72,7 +73,7 @@ func newShrinker(m *Moments, blocks []int) *shrinker {
 			s.variances = append(s.variances, max(trace/float64(size), 1))
 		}
 	}
-	kernel.AddProduct(m.covariance, -1, s.between, s.between.T())
+	kernel.AddUpperProduct(m.covariance, -1, s.between, s.between.T())
 	return s
 }
 
@@ -85,7 +86,12 @@ func newShrinker(m *Moments, blocks []int) *shrinker {
 func (s *shrinker) try(power int) (f *Factor, cost float64) {
 	f = &Factor{Shrinkage: math.Pow(4, float64(power)), Count: s.Total, upper: s.covariance}
 	f.upper.Data, s.spare = kernel.Grow(s.spare.Data, len(s.covariance.Data)), floats{}
-	copy(f.upper.Data, s.covariance.Data)
+	parallel.Chunks(f.upper.Rows, 64, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			clear(f.upper.Row(i)[:i])
+			copy(f.upper.Row(i)[i:], s.covariance.Row(i)[i:])
+		}
+	})
 	for i, variance := range s.variances {
 		f.upper.Row(i)[i] += float32(f.Shrinkage * variance)
 		cost -= math.Log(f.Shrinkage * variance)

@@ -17,7 +17,12 @@ type outerSum struct {
 }
 
 func newOuterSum(size int) outerSum {
-	return outerSum{triangle: make([]int64, size*(size+1)/2), filling: kernel.NewGramBuffer(size), spare: kernel.NewGramBuffer(size)}
+	triangle := make([]int64, size*(size+1)/2)
+	// A new page that is read before it is written faults twice, and interrupts the other cores.
+	touched := parallel.Start(func() {
+		parallel.Chunks(len(triangle), 1<<15, func(lo, hi int) { clear(triangle[lo:hi]) })
+	})
+	return outerSum{triangle: triangle, last: touched, filling: kernel.NewGramBuffer(size), spare: kernel.NewGramBuffer(size)}
 }
 
 func (o *outerSum) add(f []int16, classSum []int64) {
@@ -34,6 +39,12 @@ func (o *outerSum) flush() *parallel.Task {
 		o.filling, o.spare, o.last = o.spare, buffer, o.flushed
 	}
 	return o.last
+}
+
+// now waits for the triangle of the vectors so far.
+func (o *outerSum) now() []int64 {
+	o.flush().Wait()
+	return o.triangle
 }
 
 // read starts work on the triangle of the vectors so far.

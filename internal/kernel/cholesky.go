@@ -43,7 +43,7 @@ func Cholesky(a Matrix[float32]) (ok bool) {
 	SolveLower(corner, side)
 	below := a.Slice(h, n, 0, h)
 	transpose(wordsOf(below), wordsOf(side))
-	addProduct(rest, -1, below, side, true)
+	AddUpperProduct(rest, -1, below, side)
 	return Cholesky(rest)
 }
 

@@ -38,8 +38,10 @@ func (m *Matrix[T]) Reset(rows, cols int) {
 	if stride%256 == 0 {
 		stride += 2 * Lanes
 	}
+	if cap(m.Data) >= rows*stride { // new memory is left to be touched by those who fill it
+		clear(m.Data[:rows*stride])
+	}
 	*m = Matrix[T]{Data: Grow(m.Data, rows*stride), Rows: rows, Cols: cols, RowStride: stride, ColStride: 1}
-	clear(m.Data)
 }
 
 // Row returns row i of a matrix that is not transposed.

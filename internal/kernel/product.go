@@ -135,7 +135,11 @@ func AddProduct(c Matrix[float32], scale float32, a, b Matrix[float32]) {
 	addProduct(c, scale, a, b, false)
 }
 
-// addProduct with upper set may leave out what lies below c's diagonal.
+// AddUpperProduct is AddProduct, but may leave out what lies below c's diagonal.
+func AddUpperProduct(c Matrix[float32], scale float32, a, b Matrix[float32]) {
+	addProduct(c, scale, a, b, true)
+}
+
 func addProduct(c Matrix[float32], scale float32, a, b Matrix[float32], upper bool) {
 	require(c.Rows == a.Rows && a.Cols == b.Rows && c.Cols == b.Cols)
 	const tall = 40 * TileRows

@@ -48,3 +48,22 @@ func Chunks(n, size int, work func(lo, hi int)) {
 func Each(n int, work func(i int)) {
 	Chunks(n, 1, func(i, _ int) { work(i) })
 }
+
+// Pipe is Chunks, and then calls next on each range in order and one at a time, beside the work on later ones.
+func Pipe(n, size int, work, next func(lo, hi int)) {
+	var mutex sync.Mutex
+	// Whoever finishes the range whose turn it is goes on with all that are ready.
+	ready, turn := make([]bool, n/size+2), 0
+	Chunks(n, size, func(lo, hi int) {
+		work(lo, hi)
+		mutex.Lock()
+		defer mutex.Unlock()
+		ready[lo/size] = true
+		for mine := turn == lo/size; mine && ready[turn]; turn++ {
+			first := turn * size
+			mutex.Unlock()
+			next(first, min(first+size, n))
+			mutex.Lock()
+		}
+	})
+}

@@ -1,6 +1,7 @@
 package parallel
 
 import (
+	"runtime"
 	"slices"
 	"testing"
 )
@@ -15,5 +16,25 @@ func TestTasksFollowTheEarlierOnes(t *testing.T) {
 	}
 	if last.Wait(); len(order) != 100 || !slices.IsSorted(order) {
 		t.Errorf("they ran in the order %v", order)
+	}
+}
+
+func TestPipeHandsOnEachRangeOnceAndInOrder(t *testing.T) {
+	for n := range 200 {
+		worked, seen := make([]bool, n), 0
+		Pipe(n, 1+n%7, func(lo, hi int) {
+			for i := lo; i < hi; i++ {
+				runtime.Gosched()
+				worked[i] = true
+			}
+		}, func(lo, hi int) {
+			if lo != seen || slices.Contains(worked[lo:hi], false) {
+				t.Errorf("of %d, got %d to %d after %d", n, lo, hi, seen)
+			}
+			seen = hi
+		})
+		if seen != n {
+			t.Fatalf("got %d of %d", seen, n)
+		}
 	}
 }
