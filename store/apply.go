@@ -17,6 +17,7 @@ func (s *Store) Replace(contents Contents) error { return s.write(contents, true
 func (s *Store) write(changes Contents, anew bool) error {
 	return s.guard(func() error {
 		return s.db.Update(func(tx *bbolt.Tx) error {
+			defer release(tx)
 			manifest := tx.Bucket(manifestBucket)
 			sum := lastNumber(manifest.Get(sumKey))
 			if anew {

@@ -18,7 +18,6 @@ import (
 	"strings"
 	"syscall"
 	"time"
-	"unsafe"
 
 	"github.com/cespare/xxhash/v2"
 	"go.etcd.io/bbolt"
@@ -31,6 +30,8 @@ const FormatVersion = 1
 
 // FileName is the file's name in the data directory.
 const FileName = "sketchd.db"
+
+const leastMapped = 1 << 30
 
 // Contents is values by key in named sections. As changes, a nil value deletes its key, and a nil section is
 // deleted whole.
@@ -125,7 +126,7 @@ func (s *Store) open(path string, readOnly bool) (contents Contents, err error) 
 		return nil, fmt.Errorf("%w (the file is empty)", ErrDamaged)
 	}
 	// To map more of the file, bbolt would copy a whole checkpoint, and wait for any snapshot.
-	options := &bbolt.Options{Timeout: time.Second, ReadOnly: readOnly, InitialMmapSize: 1 << 30}
+	options := &bbolt.Options{Timeout: time.Second, ReadOnly: readOnly, InitialMmapSize: leastMapped}
 	if s.db, err = bbolt.Open(path, 0o600, options); err != nil {
 		if errors.As(err, new(syscall.Errno)) || errors.Is(err, bolterrors.ErrTimeout) {
 			return nil, err
@@ -165,6 +166,7 @@ func walk(tx *bbolt.Tx, visit func(section, key, value []byte) error) error {
 		return fmt.Errorf("%w (it has no format version)", ErrDamaged)
 	}
 	var sum uint64
+	read := 0
 	err := tx.ForEach(func(name []byte, bucket *bbolt.Bucket) error {
 		if bytes.Equal(name, manifestBucket) {
 			return nil
@@ -175,7 +177,10 @@ func walk(tx *bbolt.Tx, visit func(section, key, value []byte) error) error {
 				return fmt.Errorf("%w (a checksum in %.40q is wrong)", ErrDamaged, name)
 			}
 			sum += lastNumber(stored)
-			defer release(stored)
+			if read += len(stored); read > 2<<20 {
+				read = 0
+				defer release(tx)
+			}
 			return visit(name, key, value)
 		})
 	})
@@ -185,12 +190,9 @@ func walk(tx *bbolt.Tx, visit func(section, key, value []byte) error) error {
 	return err
 }
 
-// release lets go of the pages of a large value, which would otherwise count as the process's memory from now on.
-func release(stored []byte) {
-	page := os.Getpagesize()
-	if skip := -int(uintptr(unsafe.Pointer(unsafe.SliceData(stored)))) & (page - 1); len(stored) >= 16*page {
-		_ = unix.Madvise(stored[skip:][:(len(stored)-skip)&^(page-1)], unix.MADV_DONTNEED) // or else they stay
-	}
+// release lets go of the file's pages that were read, which would otherwise count as the process's memory from now on.
+func release(tx *bbolt.Tx) {
+	_, _, _ = syscall.Syscall(syscall.SYS_MADVISE, tx.DB().Info().Data, uintptr(min(tx.Size(), leastMapped)), unix.MADV_DONTNEED) // or else they stay
 }
 
 // guard turns bbolt's panics and faults on a damaged file into errors, and names the cause of other errors.

@@ -34,11 +34,12 @@ type Consumer struct {
 
 type partition struct {
 	Partition
-	leader   int32
-	queue    []Fetched
-	memory   []Fetched // whose end is the queue
-	next     int64     // the offset after the queue
-	end      int64     // the last stable offset, or −1 if unknown
+	leader int32
+	queue  []Fetched
+	// The records of each response. The queue is the end of the first.
+	fetches  [][]Fetched
+	next     int64 // the offset after the queue
+	end      int64 // the last stable offset, or −1 if unknown
 	logStart int64
 	seeks    int // a fetch from before a seek is dropped
 	fetching bool
@@ -56,14 +57,23 @@ func (p *partition) position() int64 {
 
 // enqueue takes over the memory of fetched.
 func (p *partition) enqueue(fetched []Fetched) {
-	if len(p.queue) > 0 {
-		joined := spareFetched.get(len(p.queue) + len(fetched))
-		copy(joined[copy(joined, p.queue):], fetched)
-		spareFetched.put(p.memory)
-		spareFetched.put(fetched)
-		fetched = joined
+	if len(fetched) == 0 {
+		return
 	}
-	p.queue, p.memory = fetched, fetched
+	if p.fetches = append(p.fetches, fetched); len(p.queue) == 0 {
+		p.queue = fetched
+	}
+}
+
+// advance takes n records off the queue, and refills it once it is empty.
+func (p *partition) advance(n int) {
+	if p.queue = p.queue[n:]; len(p.queue) > 0 {
+		return
+	}
+	spareFetched.put(p.fetches[0])
+	if p.queue, p.fetches = nil, slices.Delete(p.fetches, 0, 1); len(p.fetches) > 0 {
+		p.queue = p.fetches[0]
+	}
 }
 
 func (p *partition) behind() bool { return p.end < 0 || p.next < p.end }
@@ -105,7 +115,7 @@ func (c *Consumer) Rewind(key Partition, offset int64) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if p := c.partitions[key]; p != nil && p.position() > offset {
-		p.queue, p.memory, p.next, p.served = nil, nil, offset, time.Now()
+		p.queue, p.fetches, p.next, p.served = nil, nil, offset, time.Now()
 		p.seeks++
 		c.schedule()
 	}
@@ -138,12 +148,12 @@ func (c *Consumer) Take(dst []Fetched, records, bytes int, reached Offsets) ([]F
 		for ; n < len(p.queue) && p.queue[n].Time <= until && len(dst)+n < records && bytes > 0; n++ {
 			bytes -= len(p.queue[n].Value)
 		}
-		if dst, p.queue = append(dst, p.queue[:n]...), p.queue[n:]; len(p.queue) > 0 {
+		dst = append(dst, p.queue[:n]...)
+		if p.advance(n); len(p.queue) > 0 {
 			at, _ := slices.BinarySearchFunc(ready, p, byTime)
 			ready = slices.Insert(ready, at, p)
 		} else {
-			spareFetched.put(p.memory)
-			p.queue, p.memory, p.served, blocked = nil, nil, time.Now(), p.behind()
+			p.served, blocked = time.Now(), p.behind()
 		}
 	}
 	for key, p := range c.partitions {

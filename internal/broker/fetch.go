@@ -67,8 +67,13 @@ func (c *Consumer) schedule() {
 // holds reports whether the queue has about so many bytes.
 func (p *partition) holds(bytes int) bool {
 	const overhead = 128
-	for i := 0; i < len(p.queue) && bytes > 0; i++ {
-		bytes -= overhead + len(p.queue[i].Value) + len(p.queue[i].Decoded)
+	for f, fetched := range p.fetches {
+		if f == 0 {
+			fetched = p.queue
+		}
+		for i := 0; i < len(fetched) && bytes > 0; i++ {
+			bytes -= overhead + len(fetched[i].Value) + len(fetched[i].Decoded)
+		}
 	}
 	return bytes <= 0
 }

@@ -33,15 +33,16 @@ func (a *arena) release() {
 	arenas.Put(a)
 }
 
-// spares holds slices by the logarithm of their capacity.
+// spares holds slices by the logarithm of their capacity, which is a sixteenth over a power of two: a full response is
+// a little larger than what was asked for.
 type spares[T any] [bits.UintSize]sync.Pool
 
 func (s *spares[T]) get(n int) []T {
-	class := bits.Len(uint(n))
+	class := bits.Len(uint(n - n/17))
 	if spare, ok := s[class].Get().(*[]T); ok {
 		return (*spare)[:n]
 	}
-	return make([]T, n, 1<<class)
+	return make([]T, n, 1<<class+1<<class/16)
 }
 
 // put takes back a slice from get, or nil. It is cleared, so that it keeps nothing alive and any later use shows.
