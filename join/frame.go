@@ -19,8 +19,8 @@ func keyOf(id string) key {
 	return key(sum[:len(key{})])
 }
 
-// A frame is a key, a kind, and one or both of two parts: a message as it came, and the state of all the id's entries.
-// The newest state holds.
+// A frame is a key, a kind, and one of three things: a message as it came with its entry's state, a later state, or
+// a list of the positions of the id's present states. The newest list or message holds.
 type frame struct {
 	key
 	kind byte
@@ -31,7 +31,7 @@ type frame struct {
 // The bits of a kind.
 const (
 	hasMessage = 1 << iota
-	hasState
+	isList
 	isVerdict
 	isLabeled
 )
@@ -90,14 +90,15 @@ func appendSource(dst []byte, s record.Source) []byte {
 func appendHeader(dst []byte, k key, kind byte) []byte { return append(append(dst, k[:]...), kind) }
 
 // appendMessage starts the frame of an entry that has just come.
-func (e *Entry) appendMessage(dst []byte, kind byte) []byte {
+func (e *Entry) appendMessage(dst []byte) []byte {
+	kind := byte(hasMessage)
 	if e.isVerdict {
 		kind |= isVerdict
 	} else if e.label != "" {
 		kind |= isLabeled
 	}
 	contentType, _ := e.Message.Header(record.HeaderContentType)
-	dst = appendTexts(appendNumbers(appendHeader(dst, e.key, kind|hasMessage), e.Time), e.id)
+	dst = appendTexts(appendNumbers(appendHeader(dst, e.key, kind), e.Time), e.id)
 	return appendTexts(appendSource(dst, e.Message.Source), contentType, e.Message.Value, e.Message.Decoded)
 }
 
@@ -129,10 +130,10 @@ var (
 	stages   = []cascade.Stage{"", cascade.StageSketch, cascade.StageNPCLV}
 )
 
-// appendState appends the rest of an entry, to a frame at a position.
-func (e *Entry) appendState(dst []byte, at int64) []byte {
+// appendState appends the rest of an entry.
+func (e *Entry) appendState(dst []byte) []byte {
 	a := &e.Answer
-	dst = appendNumbers(appendSource(dst, e.Source), e.Time, at-e.at, e.number, e.Serial,
+	dst = appendNumbers(appendSource(dst, e.Source), e.Time, e.at, e.number, e.Serial,
 		int64(slices.Index(statuses, a.Status)), int64(slices.Index(stages, a.Stage)), int64(math.Float32bits(float32(a.Confidence))))
 	return appendTexts(dst, e.label, e.Learned, a.Label, a.SketchLabel)
 }
@@ -145,22 +146,42 @@ func choose[T any](r *reader, options []T) (chosen T) {
 	return chosen
 }
 
-// entriesAt returns those in the state of the frame at a position.
+// entryAt returns the entry whose state is in the frame at a position.
+func (l *log) entryAt(at int64) (*Entry, error) {
+	f, _ := l.frameAt(at)
+	e, r := &Entry{stateAt: at}, &f.rest
+	if f.kind&hasMessage != 0 {
+		f.readMessage(e)
+	}
+	e.state = r.bytes
+	e.Source, e.Time, e.at, e.number, e.Serial = r.source(), r.number(), r.number(), r.number(), r.number()
+	e.Answer = Answer{Status: choose(r, statuses), Stage: choose(r, stages), Confidence: float64(math.Float32frombits(uint32(r.number())))}
+	e.label, e.Learned, e.Answer.Label, e.Answer.SketchLabel = r.text(), r.text(), r.text(), r.text()
+	if f.kind&hasMessage == 0 && r.err == nil {
+		f, _ = l.frameAt(e.at)
+		f.readMessage(e)
+	}
+	if f.kind&hasMessage == 0 {
+		return nil, errMalformed
+	}
+	return e, f.rest.err
+}
+
+// entriesAt returns those of an id, given its newest list or message.
 func (l *log) entriesAt(at int64) (entries []*Entry, err error) {
 	f, _ := l.frameAt(at)
-	if f.kind&hasMessage != 0 {
-		f.readMessage(new(Entry))
+	positions := []int64{at}
+	if f.kind&isList != 0 {
+		for positions = nil; len(f.rest.bytes) > 0; {
+			positions = append(positions, at-f.rest.number())
+		}
 	}
-	for r := &f.rest; len(r.bytes) > 0; {
-		e := new(Entry)
-		e.Source, e.Time, e.at, e.number, e.Serial = r.source(), r.number(), at-r.number(), r.number(), r.number()
-		e.Answer = Answer{Status: choose(r, statuses), Stage: choose(r, stages), Confidence: float64(math.Float32frombits(uint32(r.number())))}
-		e.label, e.Learned, e.Answer.Label, e.Answer.SketchLabel = r.text(), r.text(), r.text(), r.text()
-		message, _ := l.frameAt(e.at)
-		if message.readMessage(e); message.rest.err != nil || message.kind&hasMessage == 0 || e.key != f.key {
+	for _, position := range positions {
+		e, err := l.entryAt(position)
+		if err != nil || e.key != f.key {
 			return nil, errMalformed
 		}
 		entries = append(entries, e)
 	}
-	return entries, f.rest.err
+	return entries, nil
 }

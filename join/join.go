@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sketchd/sketchd/cascade"
+	"github.com/sketchd/sketchd/internal/must"
 	"github.com/sketchd/sketchd/record"
 )
 
@@ -27,11 +28,13 @@ func (s stamp) compare(other stamp) int {
 // Entry is a record, or a verdict on one: a label or a retraction.
 type Entry struct {
 	stamp
-	id        string
-	key       key
-	at        int64 // the position of its message in the log
-	number    int64 // in the order of arrival
-	isVerdict bool
+	id  string
+	key key
+	// The positions in the log of its message and of its state, and that state.
+	at, stateAt int64
+	state       []byte
+	number      int64 // in the order of arrival
+	isVerdict   bool
 	// label is a verdict's, empty for a retraction. For a record it is what holds without any verdict.
 	label string
 
@@ -71,8 +74,8 @@ type Table struct {
 	maxBytes int
 
 	log   log
-	index map[key]int64    // the position of each id's newest state
-	open  map[key][]*Entry // by stamp: the entries of the ids that are being worked on, in place of that state
+	index map[key]int64    // the position of each id's newest list or message
+	open  map[key][]*Entry // by stamp: the entries of the ids that are being worked on
 	next  int64
 
 	savedHeader string
@@ -97,11 +100,16 @@ func (t *Table) entries(k key) (entries []*Entry, known bool) {
 	return t.open[k], known
 }
 
-// close writes the state of an open id.
+// close writes what has changed about an open id.
 func (t *Table) close(k key) {
-	t.frame = appendHeader(t.frame[:0], k, hasState)
 	for _, e := range t.open[k] {
-		t.frame = e.appendState(t.frame, t.log.End)
+		if t.frame = e.appendState(appendHeader(t.frame[:0], k, 0)); !bytes.Equal(t.frame[len(k)+1:], e.state) {
+			e.stateAt = t.log.add(t.frame)
+		}
+	}
+	t.frame = appendHeader(t.frame[:0], k, isList)
+	for _, e := range t.open[k] {
+		t.frame = appendNumbers(t.frame, t.log.End-e.stateAt)
 	}
 	if t.index[k] = t.log.add(t.frame); len(t.open[k]) == 0 {
 		delete(t.index, k)
@@ -129,17 +137,13 @@ func (t *Table) Add(r *record.Record, timestamp int64, answer Answer) {
 		e.Message, e.Learned, e.Serial, e.Answer = r.Message, r.Label, r.Serial, answer
 	}
 	others, known := t.entries(e.key)
-	if !known { // most ids come once, and are never opened
-		t.frame = e.appendState(e.appendMessage(t.frame[:0], hasState), e.at)
-		t.index[e.key], t.next = t.log.add(t.frame), t.next+1
-		return
-	}
 	if first := t.repeated(others, &e); first == nil {
-		t.frame = e.appendMessage(t.frame[:0], 0)
-		kept := e
-		f, _ := t.log.frameAt(t.log.add(t.frame))
-		f.readMessage(&kept)
-		t.open[e.key], t.next = append(others, &kept), t.next+1
+		t.frame, t.next = e.appendState(e.appendMessage(t.frame[:0])), t.next+1
+		if t.log.add(t.frame); !known { // most ids come once, and are never opened
+			t.index[e.key] = e.at
+			return
+		}
+		t.open[e.key] = append(others, must.Have(t.log.entryAt(e.at)))
 	} else if e.compare(first.stamp) < 0 { // the earlier stamp stands, whichever came first
 		first.stamp = e.stamp
 	}

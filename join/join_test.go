@@ -113,13 +113,15 @@ func TestAQueryThatRecursOutsideTheWindowGetsItsLabel(t *testing.T) {
 }
 
 func TestTableStaysWithinItsRoom(t *testing.T) {
-	r := newReplica(400).feed(timed{`{"id":0,"label":"a"}`, 0}, timed{`{"id":0,"x":1}`, 1}, timed{`{"id":1,"x":1}`, 2}, timed{`{"id":2,"x":1}`, 3})
-	// The label has left, and its record still knows it.
-	if r.feed(timed{`{"id":0,"label":"b"}`, 4}); fmt.Sprint(r.Classes()) != "map[b:1]" {
+	r := newReplica(460).feed(timed{`{"id":0,"label":"a"}`, 0}, timed{`{"id":0,"x":1}`, 900}, timed{`{"id":1,"x":1}`, 2001})
+	if kept, _ := r.entries(keyOf("0")); len(kept) != 1 || kept[0].label != "a" {
+		t.Errorf("the label should have left, and its record should know it: %v", kept)
+	}
+	if r.feed(timed{`{"id":0,"label":"b"}`, 1800}); fmt.Sprint(r.Classes()) != "map[b:1]" {
 		t.Errorf("classes %v", r.Classes())
 	}
 	for i := range 200 {
-		r.feed(timed{fmt.Sprintf(`{"id":"r%d","x":%d}`, i%100*(i/100), i), int64(5 + i)})
+		r.feed(timed{fmt.Sprintf(`{"id":"r%d","x":%d}`, i%100*(i/100), i), int64(2005 + i)})
 	}
 	if r.Waiting() != 3 || len(r.stored) != 4 || r.Crowded < 190 {
 		t.Errorf("%d waiting, %d stored, %+v", r.Waiting(), len(r.stored), r.Counts)
@@ -137,6 +139,26 @@ func TestAnIDThatRecursWithinOneBatch(t *testing.T) {
 	r.Expire(80)
 	if kept, _ := r.entries(keyOf("1")); r.Labels() != 40 || len(kept) > maxPerID {
 		t.Errorf("%d labels, and %d messages kept", r.Labels(), len(kept))
+	}
+}
+
+func TestIDsThatRecurTakeLittleMoreRoom(t *testing.T) {
+	held := func(ids int64) (fewest int64) {
+		table := New(time.Hour, 1<<20)
+		fewest = math.MaxInt64
+		for i := range int64(10_000) {
+			table.Add(timed{fmt.Sprintf(`{"id":%d,"x":"%0200d"}`, i%ids, i), i}.parse(), i, Answer{})
+			if table.Expire(i); i > 5000 {
+				oldest, _ := table.log.frameAt(table.log.Head)
+				fewest = min(fewest, i-oldest.time)
+			}
+		}
+		return fewest
+	}
+	for _, ids := range []int64{1, 100, 500} {
+		if got, unique := held(ids), held(math.MaxInt64); 4*got < 3*unique {
+			t.Errorf("with %d ids it holds the last %d messages, and %d otherwise", ids, got, unique)
+		}
 	}
 }
 

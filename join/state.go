@@ -78,8 +78,8 @@ func (t *Table) reindex() error {
 		if f.rest.err != nil {
 			return f.rest.err
 		}
-		if f.kind&hasState != 0 {
-			if t.index[f.key] = at; len(f.rest.bytes) == 0 {
+		if f.kind&(hasMessage|isList) != 0 {
+			if t.index[f.key] = at; f.kind&isList != 0 && len(f.rest.bytes) == 0 {
 				delete(t.index, f.key)
 			}
 		}

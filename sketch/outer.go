@@ -17,15 +17,20 @@ type outerSum struct {
 }
 
 func newOuterSum(size int) outerSum {
-	triangle := make([]int64, size*(size+1)/2)
-	// A new page that is read before it is written faults twice, and interrupts the other cores.
-	touched := parallel.Start(func() {
-		parallel.Chunks(len(triangle), 1<<15, func(lo, hi int) { clear(triangle[lo:hi]) })
-	})
-	return outerSum{triangle: triangle, last: touched, filling: kernel.NewGramBuffer(size), spare: kernel.NewGramBuffer(size)}
+	return outerSum{triangle: make([]int64, size*(size+1)/2), filling: kernel.NewGramBuffer(size), spare: kernel.NewGramBuffer(size)}
+}
+
+// touch writes to a triangle that nothing has used. A new page that is read first faults twice, and interrupts the other cores.
+func (o *outerSum) touch() {
+	if o.last == nil {
+		o.last = parallel.Start(func() {
+			parallel.Chunks(len(o.triangle), 1<<15, func(lo, hi int) { clear(o.triangle[lo:hi]) })
+		})
+	}
 }
 
 func (o *outerSum) add(f []int16, classSum []int64) {
+	o.touch()
 	if full := o.filling.Add(f, classSum); full {
 		o.flush()
 	}
@@ -43,6 +48,7 @@ func (o *outerSum) flush() *parallel.Task {
 
 // now waits for the triangle of the vectors so far.
 func (o *outerSum) now() []int64 {
+	o.touch()
 	o.flush().Wait()
 	return o.triangle
 }
@@ -54,6 +60,7 @@ func (o *outerSum) read(work func(triangle []int64)) *parallel.Task {
 }
 
 func (o *outerSum) merge(other *outerSum, sign int64) {
+	o.touch()
 	o.last = parallel.Start(func() { addTo(o.triangle, other.triangle, sign) }, o.last, other.flush())
 	other.last = o.last
 }

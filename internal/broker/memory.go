@@ -39,7 +39,7 @@ type spares[T any] [bits.UintSize]sync.Pool
 
 func (s *spares[T]) get(n int) []T {
 	class := bits.Len(uint(n - n/17))
-	if spare, ok := s[class].Get().(*[]T); ok {
+	if spare, ok := s[class].Get().(*[]T); ok && cap(*spare) >= n {
 		return (*spare)[:n]
 	}
 	return make([]T, n, 1<<class+1<<class/16)

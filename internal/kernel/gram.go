@@ -1,9 +1,10 @@
 package kernel
 
 import (
-	"github.com/sketchd/sketchd/internal/parallel"
 	"slices"
 	"sync"
+
+	"github.com/sketchd/sketchd/internal/parallel"
 )
 
 // GramRows is the number of dense vectors that a GramBuffer holds: so many products of two values within

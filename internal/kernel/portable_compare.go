@@ -5,7 +5,6 @@ import (
 	"slices"
 )
 
-// distancesPortable reads the vectors as elements of type T that count in steps.
 func squaredDistancesPortable(dst []int32, x []int16, panelWords []uint32) {
 	panels := cast[int16](panelWords)
 	for clear(dst); len(dst) > 0; dst = dst[Lanes:] {

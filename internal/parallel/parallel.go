@@ -58,8 +58,10 @@ func Pipe(n, size int, work, next func(lo, hi int)) {
 		work(lo, hi)
 		mutex.Lock()
 		defer mutex.Unlock()
-		ready[lo/size] = true
-		for mine := turn == lo/size; mine && ready[turn]; turn++ {
+		if ready[lo/size] = true; turn != lo/size {
+			return
+		}
+		for ; ready[turn]; turn++ {
 			first := turn * size
 			mutex.Unlock()
 			next(first, min(first+size, n))

@@ -12,8 +12,8 @@ type Task struct {
 
 var yielding atomic.Bool
 
-// SetYielding says whether tasks give way to other work. Such a task runs at a low priority, and on half the cores
-// until it is waited for.
+// SetYielding says whether tasks give way to other work. Such a task runs at a low priority. Until it is waited
+// for, Chunks gives it only half the cores; its helpers there have the usual priority.
 func SetYielding(on bool) { yielding.Store(on) }
 
 // Start does work once the earlier tasks are done.

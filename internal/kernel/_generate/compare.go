@@ -6,7 +6,6 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// squaredDistances serves both kinds of vector. addSquares adds those of the differences within each word.
 func squaredDistances() {
 	TEXT("squaredDistancesAVX2", NOSPLIT, "func(dst *int32, x *int16, panels *uint32, steps, count int)")
 	Pragma("noescape")
