@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 
@@ -19,7 +20,7 @@ import (
 // deletes its key, and a nil section is deleted whole.
 type State = map[string]map[string][]byte
 
-// The sections of a State. The first two have the one key "value".
+// The sections of a State.
 const (
 	sectionSpec       = "spec"
 	sectionSketch     = "sketch"
@@ -160,7 +161,7 @@ func (c *Classifier) restoreLearner(state State, given *features.Spec) error {
 		return err
 	}
 	l := c.learner
-	if l.sketch, err = sketch.Decode(bytes.NewReader(state[sectionSketch][onlyKey]), spec.Size()); err != nil {
+	if l.sketch, err = decodeSketch(state[sectionSketch], spec.Size()); err != nil {
 		return err
 	}
 	if err := c.restoreStream(state); err != nil {
@@ -200,7 +201,20 @@ type streamState struct {
 // addSketch returns the step that adds the sketch as it is now.
 func addSketch(changes State, section string, s *sketch.Sketch) (step func()) {
 	encoded := s.StartEncode()
-	return func() { changes[section] = map[string][]byte{onlyKey: encoded()} }
+	return func() {
+		changes[section] = map[string][]byte{}
+		for i, piece := range encoded() {
+			changes[section][keyOf(uint64(i))] = piece
+		}
+	}
+}
+
+func decodeSketch(section map[string][]byte, size int) (*sketch.Sketch, error) {
+	var pieces []io.Reader
+	for _, key := range slices.Sorted(maps.Keys(section)) {
+		pieces = append(pieces, bytes.NewReader(section[key]))
+	}
+	return sketch.Decode(io.MultiReader(pieces...), size)
 }
 
 func (c *Classifier) restoreStream(state State) (err error) {
@@ -211,7 +225,7 @@ func (c *Classifier) restoreStream(state State) (err error) {
 	}
 	c.serial, l.drift, l.sentinel, l.rhythm = stream.Serial, stream.Drift, stream.Sentinel, stream.Rhythm
 	if l.references.Retire(l.drift.CutSerial, false); state[sectionRetired] != nil {
-		if l.retired, err = sketch.Decode(bytes.NewReader(state[sectionRetired][onlyKey]), l.sketch.Size()); err != nil {
+		if l.retired, err = decodeSketch(state[sectionRetired], l.sketch.Size()); err != nil {
 			return err
 		}
 		l.sketch.Subtract(l.retired)

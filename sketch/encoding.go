@@ -33,15 +33,18 @@ func (s *Sketch) Encode(w io.Writer) error {
 	return err
 }
 
-// StartEncode is Encode to memory, beside the caller, who may go on to change the sketch.
-func (s *Sketch) StartEncode() (wait func() []byte) {
-	encoded := s.encodeClasses()
+// StartEncode is Encode to memory, beside the caller, who may go on to change the sketch. The number of pieces depends
+// only on the size. They are small because the copying of a large one cannot be interrupted, and holds up all goroutines.
+func (s *Sketch) StartEncode() (wait func() [][]byte) {
+	pieces := [][]byte{s.encodeClasses()}
 	done := s.moment.read(func(triangle []int64) {
-		encoded = appendInts(slices.Grow(encoded, 8*len(triangle)+64), triangle...) // with room for a checksum
+		for chunk := range slices.Chunk(triangle, 1<<16) {
+			pieces = append(pieces, appendInts(make([]byte, 0, 8*len(chunk)+8), chunk...)) // with room for a checksum
+		}
 	})
-	return func() []byte {
+	return func() [][]byte {
 		done.Wait()
-		return encoded
+		return pieces
 	}
 }
 

@@ -217,7 +217,7 @@ func TestCopiesAreOfTheMomentAtWhichTheyWereAskedFor(t *testing.T) {
 	}
 	s.Remove("0", data.features.Row(0))
 	then := data.sketch(upTo(half))
-	if fmt.Sprintf("%x", sha256.Sum256(encoded())) != then.Digest() || clone.Digest() != then.Digest() || moments.Variance() != then.Moments().Variance() {
+	if fmt.Sprintf("%x", sha256.Sum256(slices.Concat(encoded()...))) != then.Digest() || clone.Digest() != then.Digest() || moments.Variance() != then.Moments().Variance() {
 		t.Error("a copy holds later changes")
 	}
 	if s.Digest() != data.sketch(upTo(2 * half)[1:]).Digest() {
