@@ -83,16 +83,20 @@ def cores(data: Path) -> None:
     """Two runs at once on one core each show how much the machine's second core is worth."""
     print_header("`eval`, seconds, best of three", "one core", "two", "ratio", "the ratio for two separate runs")
 
-    def seconds(files: tuple[Path, Path], count: int, at_once: int) -> float:
+    def seconds(files: tuple[Path, Path], passes: int, count: int, at_once: int) -> float:
         os.environ["GOMAXPROCS"] = str(count)
         with ThreadPoolExecutor() as pool:
-            runs = pool.map(lambda _: sketchd("eval", "--train", files[0], "--test", files[1]), range(at_once))
+            flags = ("--train", files[0], "--test", files[1]) * passes
+            runs = pool.map(lambda _: sketchd("eval", *flags), range(at_once))
             return float(max(run["wall"] for run in runs))
 
-    for name in ("letter", "banking77", "fashion-mnist"):
-        rounds = [[seconds(split(data, name), *way) for way in ((1, 1), (2, 1), (1, 2))] for _ in range(3)]
+    for name, passes in (("letter", 1), ("letter", 8), ("banking77", 1), ("banking77", 8), ("fashion-mnist", 1)):
+        rounds = [[seconds(split(data, name), passes, *way) for way in ((1, 1), (2, 1), (1, 2))] for _ in range(3)]
         one, two, both = map(min, zip(*rounds, strict=True))
-        print_row(name, *(f"{value:.2f}" for value in (one, two, one / two, 2 * one / both)))
+        print_row(
+            name + (f", {passes} times over" if passes > 1 else ""),
+            *(f"{value:.2f}" for value in (one, two, one / two, 2 * one / both)),
+        )
 
 
 def main() -> None:

@@ -4,7 +4,9 @@ import argparse
 import tempfile
 import time
 from collections.abc import Callable
+from itertools import cycle, islice
 from pathlib import Path
+from uuid import uuid4
 
 import numpy as np
 import orjson
@@ -45,13 +47,22 @@ def in_process(records: list[Record]) -> list[float]:
     return [1e6 / r["learning"], 1e6 / r["answering"], r["megabytes"]]
 
 
-def through_kafka(broker: str, data: Path, partitions: int, passes: int) -> list[float]:
-    (train, test), topic = prepare(data, "letter"), f"letter-{partitions}-{passes}"
+def with_ids(file: Path, count: int, folder: str) -> Path:
+    """Return a file of so many of the records, each with an id of its own."""
+    out, lines = Path(folder, file.name), islice(cycle(file.read_text().splitlines()), count)
+    out.write_text("".join(f'{{"id":"{uuid4()}",{line[1:]}\n' for line in lines))
+    return out
+
+
+def through_kafka(broker: str, data: Path, partitions: int, passes: int, ids: bool = False) -> list[float]:
+    (train, test), topic = prepare(data, "letter"), f"letter-{partitions}-{passes}-{ids}"
     create(broker, topic, partitions=partitions)
     create(broker, f"{topic}.out")
     with tempfile.TemporaryDirectory() as folder, daemon(broker, topic, folder) as service:
         service.wait(lambda _: True)
         labels, queries = 16_000 * passes, 40_000 * passes
+        if ids:
+            train, test = with_ids(train, labels, folder), with_ids(test, queries, folder)
         learning = service.backlog(train, labels, 1)
         service.wait(lambda status: status["model"]["fitted"] == labels)
         answering = service.backlog(test, queries, 0)
@@ -75,6 +86,7 @@ def main() -> None:
     compare("references", 4000, lambda n: in_process(table(records=n + 1000)))
     with kafka() as broker:
         compare("passes over letter", 1, lambda n: through_kafka(broker, data, 1, n))
+        compare("passes over letter with ids", 1, lambda n: through_kafka(broker, data, 1, n, ids=True))
         compare("partitions", 10, lambda n: through_kafka(broker, data, n, 5))
 
 
