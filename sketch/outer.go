@@ -17,7 +17,8 @@ type outerSum struct {
 }
 
 func newOuterSum(size int) outerSum {
-	return outerSum{triangle: make([]int64, size*(size+1)/2), filling: kernel.NewGramBuffer(size), spare: kernel.NewGramBuffer(size)}
+	buffer := kernel.NewGramBuffer(size)
+	return outerSum{triangle: make([]int64, size*(size+1)/2), filling: buffer, spare: buffer.Twin()}
 }
 
 // touch writes to a triangle that nothing has used. A new page that is read first faults twice, and interrupts the other cores.

@@ -2,7 +2,6 @@ package kernel
 
 import (
 	"slices"
-	"sync"
 
 	"github.com/sketchd/sketchd/internal/parallel"
 )
@@ -23,9 +22,10 @@ type GramBuffer struct {
 	marks   marks
 	nonzero []int32
 
-	pairs Matrix[uint32] // word (p, j) is element j of dense vectors 2p and 2p+1; made on first use
-	odd   []int16        // the last dense vector, while it has no partner
-	dense int
+	pairs   Matrix[uint32] // word (p, j) is element j of dense vectors 2p and 2p+1; made on first use
+	columns *words         // their transpose, during a flush
+	odd     []int16        // the last dense vector, while it has no partner
+	dense   int
 
 	entries []entry    // of the sparse vectors, one after the other
 	ends    []int32    // of each vector's entries
@@ -38,7 +38,10 @@ type entry struct {
 }
 
 // NewGramBuffer returns an empty buffer for vectors of length n, up to 2¹⁶.
-func NewGramBuffer(n int) *GramBuffer { return &GramBuffer{n: n} }
+func NewGramBuffer(n int) *GramBuffer { return &GramBuffer{n: n, columns: new(words)} }
+
+// Twin returns an empty buffer that shares memory with g, so that the two must not be flushed at once.
+func (g *GramBuffer) Twin() *GramBuffer { return &GramBuffer{n: g.n, columns: g.columns} }
 
 // Add takes a vector within ±Amplitude, and adds it to sum on the way. Once it is full, the buffer must be flushed.
 func (g *GramBuffer) Add(f []int16, sum []int64) (full bool) {
@@ -88,18 +91,14 @@ func (g *GramBuffer) Flush(triangle []int64) {
 	}
 }
 
-var spareColumns = sync.Pool{New: func() any { return new(words) }}
-
 func (g *GramBuffer) flushDense(triangle []int64) {
 	const stripRows = 4 * TileRows
 	n, steps := g.n, g.dense/2
 	g.dense = 0
-	columns := spareColumns.Get().(*words)
-	defer spareColumns.Put(columns)
-	if columns.Rows != n {
-		columns.Reset(n, GramRows/2)
+	if g.columns.Rows == 0 {
+		g.columns.Reset(n, GramRows/2)
 	}
-	left := columns.Slice(0, n, 0, steps)
+	left := g.columns.Slice(0, n, 0, steps)
 	transpose(left, g.pairs.Slice(0, steps, 0, n))
 	// Blocks further right are taller, so they go first.
 	parallel.Chunks(n, blockCols, func(lo, hi int) {
