@@ -1,8 +1,6 @@
 package kernel
 
-import (
-	"slices"
-)
+import "slices"
 
 // Columns is a set of int16 vectors of one length, laid out for products and distances.
 // Sums are taken modulo 2³², so callers bound their values.
