@@ -82,7 +82,10 @@ func (w *worker) decideHeldOut(m *Model, e *heldOut) (first ranked, escalated bo
 
 func (f *fitted) fit(state *fit) *Model {
 	sample := state.references[:min(len(state.references), heldOutRecords)]
-	metric := parallel.Start(func() { f.fitMetric(state.index, sample) })
+	var metric *parallel.Task // nil without a second stage
+	if f.options.Escalation != Off {
+		metric = parallel.Start(func() { f.fitMetric(state.index, sample) })
+	}
 	if f.variance = state.moments.Variance(); f.options.Readout == Discriminant {
 		f.factor = state.moments.Factor(f.features.BlockSizes())
 	}
@@ -97,7 +100,8 @@ func (f *fitted) fit(state *fit) *Model {
 			m.head, f.sharpness = f.readOut(m.head.Means), fitSharpness(examples)
 		}
 	}
-	if metric.Wait(); f.options.Escalation != Off {
+	if metric != nil {
+		metric.Wait()
 		m.fitSecondStage(examples)
 	}
 	if f.reliability = m.fitReliability(examples); f.options.AbstainError > 0 {
@@ -108,9 +112,6 @@ func (f *fitted) fit(state *fit) *Model {
 }
 
 func (f *fitted) fitMetric(index *npclv.Index, sample []npclv.Example) {
-	if f.options.Escalation == Off {
-		return
-	}
 	options := f.options.NPCLV
 	if f.guides > 0 { // few references make poor shortlists, and cost little
 		options.Shortlist *= 3

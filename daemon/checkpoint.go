@@ -15,8 +15,8 @@ type checkpoint struct {
 	// The join's additions, and its other changes.
 	added, joined map[string][]byte
 	progress      []byte
-	moved         bool // the progress differs from the last checkpoint's
-	about         *snapshotAbout
+	moved         bool           // the progress differs from the last checkpoint's
+	about         *snapshotAbout // it outlives the checkpoint, and a pointer into that would keep it all
 }
 
 // takeCheckpoint returns one that must be saved before the next is taken. The caller holds the mutex.

@@ -9,7 +9,7 @@ import (
 	"github.com/sketchd/sketchd/internal/must"
 )
 
-// TakeChanges returns each reference that changed since the last call, by its hash. One that was dropped is nil.
+// TakeChanges returns each reference that changed since the last call, by its hash. One that was dropped is empty.
 func (s *References) TakeChanges() map[uint64]Example {
 	changes := s.changed
 	for hash, e := range changes {

@@ -39,7 +39,7 @@ func Canonical(text []byte) []byte {
 	return norm.NFC.Bytes(text)
 }
 
-// isPlainWord reports whether text is ASCII that starts with a letter and ends in no space, as most categories do.
+// isPlainWord reports whether text is ASCII that cannot be a number and has no outer space, as most categories are.
 func isPlainWord(text []byte) bool {
 	var all byte
 	for _, c := range text {
