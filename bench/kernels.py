@@ -14,7 +14,7 @@ from scipy.linalg import blas, lapack
 
 from common import HERE, print_header, print_row
 
-RANK, RUNS = 1024, 3
+RANK, RUNS = 2048, 3
 
 
 def openblas(name: str, n: int) -> float:
@@ -22,11 +22,11 @@ def openblas(name: str, n: int) -> float:
     square, tall = (np.asfortranarray(random.normal(size=(n, k)), "f") for k in (n, RANK))
     out, definite = np.zeros_like(square), np.asfortranarray(square + n * np.eye(n, dtype="f"))
     jobs: dict[str, tuple[float, Callable[[], object]]] = {
-        "Product/sketchd": (2 * n**3, lambda: blas.sgemm(1, square, square, 1, out, overwrite_c=True)),
+        "Product": (2 * n**3, lambda: blas.sgemm(1, square, square, 1, out, overwrite_c=True)),
         "Gram": (RANK * n**2, lambda: blas.ssyrk(1, tall, 1, out, overwrite_c=True)),
         "Cholesky": (n**3 / 3, lambda: lapack.spotrf(definite, lower=True, clean=False)),
     }
-    operations, job = jobs[name]
+    operations, job = jobs[name.split("/")[0]]
     calls = max(int(2e10 / operations), 1)
     return operations * calls / min(timeit.repeat(job, number=calls, repeat=RUNS)) / 1e9
 
@@ -44,7 +44,8 @@ def main() -> None:
     print_header("GFLOP/s, best of three", "order", "sketchd", "OpenBLAS", "ratio")
     for title, name, orders in (
         ("matrix product", "Product/sketchd", (128, 1024)),
-        (f"rank-{RANK} update, ours in integers", "Gram", (1024, 4096)),
+        ("rank-k update, ours in 16 bits", "Gram/wide", (1024, 4096)),
+        ("rank-k update, ours in bytes, for tables", "Gram/small", (1024, 4096)),
         ("Cholesky", "Cholesky", (1024, 4096)),
     ):
         for n in orders:

@@ -19,6 +19,8 @@ type Fourier struct {
 	SoloBandwidths []float64 `json:"solo_bandwidths,omitempty"`
 	// Fine frequencies follow those, and each read one spiky number.
 	Fine int `json:"fine,omitempty"`
+	// Small features lie within ±31 in place of ±Amplitude, which halves the cost of their outer products.
+	Small bool `json:"small,omitempty"`
 }
 
 var fineBandwidths = []float64{0.1, 0.005, 0.022, 0.047, 0.011, 0.069, 0.007, 0.033, 0.015}
@@ -35,6 +37,7 @@ const shortVector = 32
 type fourier struct {
 	features    int
 	length      int
+	amplitude   int16
 	frequencies *kernel.Columns
 }
 
@@ -60,7 +63,10 @@ func spikySlots(slots []slot) []slot {
 func newFourier(spec *Spec, slots []slot, length int) *fourier {
 	const phasePerRadian = (1 << kernel.PhaseBits) / (2 * math.Pi * Unit)
 	f := &spec.Fourier
-	b := &fourier{f.Size, length, kernel.NewColumns(f.Size/2, length)}
+	b := &fourier{f.Size, length, Amplitude, kernel.NewColumns(f.Size/2, length)}
+	if f.Small {
+		b.amplitude = kernel.SmallAmplitude
+	}
 	random, frequencies, solo := stream(spec.Seed), make([][]int16, f.Size/2), soloRanges(slots)
 	spiky := soloRanges(spikySlots(slots))
 	for j := range frequencies {
@@ -98,7 +104,7 @@ func (b *fourier) apply(dst Rows, inputs []Input, s *scratch) {
 	b.frequencies.Project(&s.phases, s.dense) // an overflow drops only whole turns
 	half := b.features / 2
 	for i := range inputs {
-		kernel.CosSin(dst.Row(i)[:half], dst.Row(i)[half:2*half], s.phases.Row(i))
+		kernel.CosSin(dst.Row(i)[:half], dst.Row(i)[half:2*half], s.phases.Row(i), b.amplitude)
 	}
 }
 

@@ -61,6 +61,7 @@ func Infer(sample []*record.Record, options Options) (*Spec, error) {
 	}
 	spec.fit(sample)
 	spec.Custom = options.Custom
+	spec.Fourier.Small = spec.Fourier.Size == spec.Size() // beside other features it would save nothing
 	return spec, spec.check()
 }
 
@@ -141,9 +142,10 @@ func (s *Spec) fit(sample []*record.Record) {
 	encoder, random := newEncoder(s), stream(s.Seed+1)
 	inputs := encoder.encodeAll(sample)
 	if s.Fourier.Size > 0 {
-		// A narrow kernel on categories only tells whether all of them match, so they widen it.
+		// A narrow kernel on categories only tells whether all of them match, so they widen it. Under a still wider
+		// one, what they say together would be lost in rounding.
 		categories := slices.DeleteFunc(slices.Clone(s.Fields), func(f Field) bool { return f.Type != Category })
-		median := medianDistance(inputs, &random) * (1 + 3*float64(len(categories))/float64(len(s.Fields)))
+		median := medianDistance(inputs, &random) * min(1+3*float64(len(categories))/float64(len(s.Fields)), 2.75)
 		for i := range 8 {
 			s.Fourier.Bandwidths = append(s.Fourier.Bandwidths, short(median*math.Pow(0.35, float64(i)/7)))
 		}

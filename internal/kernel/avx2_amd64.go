@@ -14,11 +14,16 @@ func tileFloatAVX2(c *uint32, cRow int, a *uint32, aRow int, aStep int, panel *u
 //go:noescape
 func tileIntAVX2(c *uint32, cRow int, a *uint32, aRow int, aStep int, panel *uint32, steps int)
 
+// tileSmallAVX2 takes its strides in bytes.
+//
+//go:noescape
+func tileSmallAVX2(c *uint32, cRow int, a *uint32, aRow int, aStep int, panel *uint32, steps int)
+
 //go:noescape
 func convolvePoolAVX2(pool *float32, pixels *int16, origins *int32, gains *float32, tiles int, taps *int32, steps int, panel *uint32, bias float32)
 
 //go:noescape
-func cosSinAVX2(cos *int16, sin *int16, phases *int32, blocks int)
+func cosSinAVX2(cos *int16, sin *int16, phases *int32, blocks int, twiceAmplitude int32)
 
 //go:noescape
 func widenAVX2(dst *int64, src *int32, blocks int)
@@ -50,6 +55,9 @@ func coarseDistancesAVX2(dst *int32, squares *int32, panels *uint8, panelBytes i
 func sparseProductsAVX2(dst *int32, x *int16, chosen *int32, count int, panel *uint32)
 
 //go:noescape
+func addTailsAVX2(row *int32, entries *uint16, tails *int32, count int)
+
+//go:noescape
 func kthLaneMinimumAVX2(values *int32, blocks int, k int32) int32
 
 //go:noescape
@@ -73,10 +81,10 @@ func scaleAVX2(values *float32, blocks int, factor float32)
 func addSignedAVX2(dst *int32, src *int16, signs *int16, blocks int)
 
 //go:noescape
-func maskNonzeroAVX2(masks *uint16, values *int16, blocks int)
+func maskAboveAVX2(masks *uint16, values *int16, doubleBlocks int, limit int32)
 
 //go:noescape
-func interleaveAVX2(dst *uint32, low *int16, high *int16, blocks int)
+func shiftInAVX2(dst *uint32, src *int16, blocks int, down int32, up int32)
 
 //go:noescape
 func rootsAVX2(dst *int16, squares *float32, blocks int, gain float32)

@@ -8,14 +8,11 @@
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·tileFloatAVX2(SB), NOSPLIT, $0-56
 	MOVQ       a+16(FP), AX
-	MOVQ       aRow+24(FP), CX
-	MOVQ       aStep+32(FP), DX
-	MOVQ       panel+40(FP), BX
-	LEAQ       (CX)(CX*2), SI
-	ADDQ       AX, SI
-	MOVQ       c+0(FP), DI
-	MOVQ       cRow+8(FP), R8
-	MOVQ       c+0(FP), R9
+	MOVQ       aRow+24(FP), DX
+	MOVQ       aStep+32(FP), BX
+	MOVQ       panel+40(FP), SI
+	LEAQ       (DX)(DX*2), CX
+	ADDQ       AX, CX
 	VPXOR      Y0, Y0, Y0
 	VPXOR      Y1, Y1, Y1
 	VPXOR      Y2, Y2, Y2
@@ -28,82 +25,86 @@ TEXT ·tileFloatAVX2(SB), NOSPLIT, $0-56
 	VPXOR      Y9, Y9, Y9
 	VPXOR      Y10, Y10, Y10
 	VPXOR      Y11, Y11, Y11
-	PREFETCHT0 (R9)
-	PREFETCHT0 63(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 63(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 63(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 63(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 63(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 63(R9)
-	ADDQ       R8, R9
-	MOVQ       steps+48(FP), R9
+	MOVQ       c+0(FP), DI
+	MOVQ       cRow+8(FP), R8
+	PREFETCHT0 (DI)
+	PREFETCHT0 63(DI)
+	ADDQ       R8, DI
+	PREFETCHT0 (DI)
+	PREFETCHT0 63(DI)
+	ADDQ       R8, DI
+	PREFETCHT0 (DI)
+	PREFETCHT0 63(DI)
+	ADDQ       R8, DI
+	PREFETCHT0 (DI)
+	PREFETCHT0 63(DI)
+	ADDQ       R8, DI
+	PREFETCHT0 (DI)
+	PREFETCHT0 63(DI)
+	ADDQ       R8, DI
+	PREFETCHT0 (DI)
+	PREFETCHT0 63(DI)
+	ADDQ       R8, DI
+	MOVQ       steps+48(FP), DI
 
 loop1:
-	VMOVDQU      (BX), Y12
-	VMOVDQU      32(BX), Y13
+	VMOVDQU      (SI), Y12
+	VMOVDQU      32(SI), Y13
 	VBROADCASTSS (AX), Y14
 	VFMADD231PS  Y14, Y12, Y0
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS (AX)(CX*1), Y14
+	VBROADCASTSS (AX)(DX*1), Y14
 	VFMADD231PS  Y14, Y12, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS (AX)(CX*2), Y14
+	VBROADCASTSS (AX)(DX*2), Y14
 	VFMADD231PS  Y14, Y12, Y4
 	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS (SI), Y14
+	VBROADCASTSS (CX), Y14
 	VFMADD231PS  Y14, Y12, Y6
 	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS (SI)(CX*1), Y14
+	VBROADCASTSS (CX)(DX*1), Y14
 	VFMADD231PS  Y14, Y12, Y8
 	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS (SI)(CX*2), Y14
+	VBROADCASTSS (CX)(DX*2), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         $0x00000040, BX
-	ADDQ         DX, AX
-	ADDQ         DX, SI
-	DECQ         R9
+	ADDQ         $0x00000040, SI
+	ADDQ         BX, AX
+	ADDQ         BX, CX
+	DECQ         DI
 	JNZ          loop1
-	VADDPS       (DI), Y0, Y0
-	VMOVDQU      Y0, (DI)
-	VADDPS       32(DI), Y1, Y1
-	VMOVDQU      Y1, 32(DI)
-	ADDQ         R8, DI
-	VADDPS       (DI), Y2, Y2
-	VMOVDQU      Y2, (DI)
-	VADDPS       32(DI), Y3, Y3
-	VMOVDQU      Y3, 32(DI)
-	ADDQ         R8, DI
-	VADDPS       (DI), Y4, Y4
-	VMOVDQU      Y4, (DI)
-	VADDPS       32(DI), Y5, Y5
-	VMOVDQU      Y5, 32(DI)
-	ADDQ         R8, DI
-	VADDPS       (DI), Y6, Y6
-	VMOVDQU      Y6, (DI)
-	VADDPS       32(DI), Y7, Y7
-	VMOVDQU      Y7, 32(DI)
-	ADDQ         R8, DI
-	VADDPS       (DI), Y8, Y8
-	VMOVDQU      Y8, (DI)
-	VADDPS       32(DI), Y9, Y9
-	VMOVDQU      Y9, 32(DI)
-	ADDQ         R8, DI
-	VADDPS       (DI), Y10, Y10
-	VMOVDQU      Y10, (DI)
-	VADDPS       32(DI), Y11, Y11
-	VMOVDQU      Y11, 32(DI)
-	ADDQ         R8, DI
+	MOVQ         c+0(FP), AX
+	MOVQ         cRow+8(FP), CX
+	VADDPS       (AX), Y0, Y0
+	VMOVDQU      Y0, (AX)
+	VADDPS       32(AX), Y1, Y1
+	VMOVDQU      Y1, 32(AX)
+	ADDQ         CX, AX
+	VADDPS       (AX), Y2, Y2
+	VMOVDQU      Y2, (AX)
+	VADDPS       32(AX), Y3, Y3
+	VMOVDQU      Y3, 32(AX)
+	ADDQ         CX, AX
+	VADDPS       (AX), Y4, Y4
+	VMOVDQU      Y4, (AX)
+	VADDPS       32(AX), Y5, Y5
+	VMOVDQU      Y5, 32(AX)
+	ADDQ         CX, AX
+	VADDPS       (AX), Y6, Y6
+	VMOVDQU      Y6, (AX)
+	VADDPS       32(AX), Y7, Y7
+	VMOVDQU      Y7, 32(AX)
+	ADDQ         CX, AX
+	VADDPS       (AX), Y8, Y8
+	VMOVDQU      Y8, (AX)
+	VADDPS       32(AX), Y9, Y9
+	VMOVDQU      Y9, 32(AX)
+	ADDQ         CX, AX
+	VADDPS       (AX), Y10, Y10
+	VMOVDQU      Y10, (AX)
+	VADDPS       32(AX), Y11, Y11
+	VMOVDQU      Y11, 32(AX)
+	ADDQ         CX, AX
 	VZEROUPPER
 	RET
 
@@ -111,14 +112,11 @@ loop1:
 // Requires: AVX, AVX2, MMX+
 TEXT ·tileIntAVX2(SB), NOSPLIT, $0-56
 	MOVQ       a+16(FP), AX
-	MOVQ       aRow+24(FP), CX
-	MOVQ       aStep+32(FP), DX
-	MOVQ       panel+40(FP), BX
-	LEAQ       (CX)(CX*2), SI
-	ADDQ       AX, SI
-	MOVQ       c+0(FP), DI
-	MOVQ       cRow+8(FP), R8
-	MOVQ       c+0(FP), R9
+	MOVQ       aRow+24(FP), DX
+	MOVQ       aStep+32(FP), BX
+	MOVQ       panel+40(FP), SI
+	LEAQ       (DX)(DX*2), CX
+	ADDQ       AX, CX
 	VPXOR      Y0, Y0, Y0
 	VPXOR      Y1, Y1, Y1
 	VPXOR      Y2, Y2, Y2
@@ -131,94 +129,432 @@ TEXT ·tileIntAVX2(SB), NOSPLIT, $0-56
 	VPXOR      Y9, Y9, Y9
 	VPXOR      Y10, Y10, Y10
 	VPXOR      Y11, Y11, Y11
-	PREFETCHT0 (R9)
-	PREFETCHT0 63(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 63(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 63(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 63(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 63(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 63(R9)
-	ADDQ       R8, R9
-	MOVQ       steps+48(FP), R9
+	MOVQ       c+0(FP), DI
+	MOVQ       cRow+8(FP), R8
+	PREFETCHT0 (DI)
+	PREFETCHT0 63(DI)
+	ADDQ       R8, DI
+	PREFETCHT0 (DI)
+	PREFETCHT0 63(DI)
+	ADDQ       R8, DI
+	PREFETCHT0 (DI)
+	PREFETCHT0 63(DI)
+	ADDQ       R8, DI
+	PREFETCHT0 (DI)
+	PREFETCHT0 63(DI)
+	ADDQ       R8, DI
+	PREFETCHT0 (DI)
+	PREFETCHT0 63(DI)
+	ADDQ       R8, DI
+	PREFETCHT0 (DI)
+	PREFETCHT0 63(DI)
+	ADDQ       R8, DI
+	MOVQ       steps+48(FP), DI
 
 loop2:
-	VMOVDQU      (BX), Y12
-	VMOVDQU      32(BX), Y13
+	VMOVDQU      (SI), Y12
+	VMOVDQU      32(SI), Y13
 	VBROADCASTSS (AX), Y14
 	VPMADDWD     Y14, Y12, Y15
 	VPADDD       Y15, Y0, Y0
 	VPMADDWD     Y14, Y13, Y14
 	VPADDD       Y14, Y1, Y1
-	VBROADCASTSS (AX)(CX*1), Y14
+	VBROADCASTSS (AX)(DX*1), Y14
 	VPMADDWD     Y14, Y12, Y15
 	VPADDD       Y15, Y2, Y2
 	VPMADDWD     Y14, Y13, Y14
 	VPADDD       Y14, Y3, Y3
-	VBROADCASTSS (AX)(CX*2), Y14
+	VBROADCASTSS (AX)(DX*2), Y14
 	VPMADDWD     Y14, Y12, Y15
 	VPADDD       Y15, Y4, Y4
 	VPMADDWD     Y14, Y13, Y14
 	VPADDD       Y14, Y5, Y5
-	VBROADCASTSS (SI), Y14
+	VBROADCASTSS (CX), Y14
 	VPMADDWD     Y14, Y12, Y15
 	VPADDD       Y15, Y6, Y6
 	VPMADDWD     Y14, Y13, Y14
 	VPADDD       Y14, Y7, Y7
-	VBROADCASTSS (SI)(CX*1), Y14
+	VBROADCASTSS (CX)(DX*1), Y14
 	VPMADDWD     Y14, Y12, Y15
 	VPADDD       Y15, Y8, Y8
 	VPMADDWD     Y14, Y13, Y14
 	VPADDD       Y14, Y9, Y9
-	VBROADCASTSS (SI)(CX*2), Y14
+	VBROADCASTSS (CX)(DX*2), Y14
 	VPMADDWD     Y14, Y12, Y12
 	VPADDD       Y12, Y10, Y10
 	VPMADDWD     Y14, Y13, Y12
 	VPADDD       Y12, Y11, Y11
-	ADDQ         $0x00000040, BX
-	ADDQ         DX, AX
-	ADDQ         DX, SI
-	DECQ         R9
+	ADDQ         $0x00000040, SI
+	ADDQ         BX, AX
+	ADDQ         BX, CX
+	DECQ         DI
 	JNZ          loop2
-	VPADDD       (DI), Y0, Y0
-	VMOVDQU      Y0, (DI)
-	VPADDD       32(DI), Y1, Y1
-	VMOVDQU      Y1, 32(DI)
-	ADDQ         R8, DI
-	VPADDD       (DI), Y2, Y2
-	VMOVDQU      Y2, (DI)
-	VPADDD       32(DI), Y3, Y3
-	VMOVDQU      Y3, 32(DI)
-	ADDQ         R8, DI
-	VPADDD       (DI), Y4, Y4
-	VMOVDQU      Y4, (DI)
-	VPADDD       32(DI), Y5, Y5
-	VMOVDQU      Y5, 32(DI)
-	ADDQ         R8, DI
-	VPADDD       (DI), Y6, Y6
-	VMOVDQU      Y6, (DI)
-	VPADDD       32(DI), Y7, Y7
-	VMOVDQU      Y7, 32(DI)
-	ADDQ         R8, DI
-	VPADDD       (DI), Y8, Y8
-	VMOVDQU      Y8, (DI)
-	VPADDD       32(DI), Y9, Y9
-	VMOVDQU      Y9, 32(DI)
-	ADDQ         R8, DI
-	VPADDD       (DI), Y10, Y10
-	VMOVDQU      Y10, (DI)
-	VPADDD       32(DI), Y11, Y11
-	VMOVDQU      Y11, 32(DI)
-	ADDQ         R8, DI
+	MOVQ         c+0(FP), AX
+	MOVQ         cRow+8(FP), CX
+	VPADDD       (AX), Y0, Y0
+	VMOVDQU      Y0, (AX)
+	VPADDD       32(AX), Y1, Y1
+	VMOVDQU      Y1, 32(AX)
+	ADDQ         CX, AX
+	VPADDD       (AX), Y2, Y2
+	VMOVDQU      Y2, (AX)
+	VPADDD       32(AX), Y3, Y3
+	VMOVDQU      Y3, 32(AX)
+	ADDQ         CX, AX
+	VPADDD       (AX), Y4, Y4
+	VMOVDQU      Y4, (AX)
+	VPADDD       32(AX), Y5, Y5
+	VMOVDQU      Y5, 32(AX)
+	ADDQ         CX, AX
+	VPADDD       (AX), Y6, Y6
+	VMOVDQU      Y6, (AX)
+	VPADDD       32(AX), Y7, Y7
+	VMOVDQU      Y7, 32(AX)
+	ADDQ         CX, AX
+	VPADDD       (AX), Y8, Y8
+	VMOVDQU      Y8, (AX)
+	VPADDD       32(AX), Y9, Y9
+	VMOVDQU      Y9, 32(AX)
+	ADDQ         CX, AX
+	VPADDD       (AX), Y10, Y10
+	VMOVDQU      Y10, (AX)
+	VPADDD       32(AX), Y11, Y11
+	VMOVDQU      Y11, 32(AX)
+	ADDQ         CX, AX
+	VZEROUPPER
+	RET
+
+DATA ones<>+0(SB)/4, $0x00010001
+GLOBL ones<>(SB), RODATA|NOPTR, $4
+
+// func tileSmallAVX2(c *uint32, cRow int, a *uint32, aRow int, aStep int, panel *uint32, steps int)
+// Requires: AVX, AVX2
+TEXT ·tileSmallAVX2(SB), NOSPLIT, $0-56
+	MOVQ a+16(FP), AX
+	MOVQ aRow+24(FP), DX
+	MOVQ aStep+32(FP), BX
+	MOVQ panel+40(FP), SI
+	LEAQ (DX)(DX*2), CX
+	ADDQ AX, CX
+	MOVQ steps+48(FP), DI
+	SHRQ $0x03, DI
+
+loop3:
+	VMOVDQU      (SI), Y10
+	VMOVDQU      32(SI), Y11
+	VBROADCASTSS (AX), Y1
+	VPMADDUBSW   Y10, Y1, Y0
+	VPMADDUBSW   Y11, Y1, Y1
+	VBROADCASTSS (AX)(DX*1), Y3
+	VPMADDUBSW   Y10, Y3, Y2
+	VPMADDUBSW   Y11, Y3, Y3
+	VBROADCASTSS (AX)(DX*2), Y5
+	VPMADDUBSW   Y10, Y5, Y4
+	VPMADDUBSW   Y11, Y5, Y5
+	VBROADCASTSS (CX), Y7
+	VPMADDUBSW   Y10, Y7, Y6
+	VPMADDUBSW   Y11, Y7, Y7
+	VBROADCASTSS (CX)(DX*1), Y9
+	VPMADDUBSW   Y10, Y9, Y8
+	VPMADDUBSW   Y11, Y9, Y9
+	VBROADCASTSS (CX)(DX*2), Y12
+	VPMADDUBSW   Y10, Y12, Y10
+	VPMADDUBSW   Y11, Y12, Y11
+	ADDQ         $0x00000040, SI
+	ADDQ         BX, AX
+	ADDQ         BX, CX
+	VMOVDQU      (SI), Y12
+	VMOVDQU      32(SI), Y13
+	VBROADCASTSS (AX), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPADDW       Y15, Y0, Y0
+	VPMADDUBSW   Y13, Y14, Y14
+	VPADDW       Y14, Y1, Y1
+	VBROADCASTSS (AX)(DX*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPADDW       Y15, Y2, Y2
+	VPMADDUBSW   Y13, Y14, Y14
+	VPADDW       Y14, Y3, Y3
+	VBROADCASTSS (AX)(DX*2), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPADDW       Y15, Y4, Y4
+	VPMADDUBSW   Y13, Y14, Y14
+	VPADDW       Y14, Y5, Y5
+	VBROADCASTSS (CX), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPADDW       Y15, Y6, Y6
+	VPMADDUBSW   Y13, Y14, Y14
+	VPADDW       Y14, Y7, Y7
+	VBROADCASTSS (CX)(DX*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPADDW       Y15, Y8, Y8
+	VPMADDUBSW   Y13, Y14, Y14
+	VPADDW       Y14, Y9, Y9
+	VBROADCASTSS (CX)(DX*2), Y14
+	VPMADDUBSW   Y12, Y14, Y12
+	VPADDW       Y12, Y10, Y10
+	VPMADDUBSW   Y13, Y14, Y12
+	VPADDW       Y12, Y11, Y11
+	ADDQ         $0x00000040, SI
+	ADDQ         BX, AX
+	ADDQ         BX, CX
+	VMOVDQU      (SI), Y12
+	VMOVDQU      32(SI), Y13
+	VBROADCASTSS (AX), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPADDW       Y15, Y0, Y0
+	VPMADDUBSW   Y13, Y14, Y14
+	VPADDW       Y14, Y1, Y1
+	VBROADCASTSS (AX)(DX*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPADDW       Y15, Y2, Y2
+	VPMADDUBSW   Y13, Y14, Y14
+	VPADDW       Y14, Y3, Y3
+	VBROADCASTSS (AX)(DX*2), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPADDW       Y15, Y4, Y4
+	VPMADDUBSW   Y13, Y14, Y14
+	VPADDW       Y14, Y5, Y5
+	VBROADCASTSS (CX), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPADDW       Y15, Y6, Y6
+	VPMADDUBSW   Y13, Y14, Y14
+	VPADDW       Y14, Y7, Y7
+	VBROADCASTSS (CX)(DX*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPADDW       Y15, Y8, Y8
+	VPMADDUBSW   Y13, Y14, Y14
+	VPADDW       Y14, Y9, Y9
+	VBROADCASTSS (CX)(DX*2), Y14
+	VPMADDUBSW   Y12, Y14, Y12
+	VPADDW       Y12, Y10, Y10
+	VPMADDUBSW   Y13, Y14, Y12
+	VPADDW       Y12, Y11, Y11
+	ADDQ         $0x00000040, SI
+	ADDQ         BX, AX
+	ADDQ         BX, CX
+	VMOVDQU      (SI), Y12
+	VMOVDQU      32(SI), Y13
+	VBROADCASTSS (AX), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPADDW       Y15, Y0, Y0
+	VPMADDUBSW   Y13, Y14, Y14
+	VPADDW       Y14, Y1, Y1
+	VBROADCASTSS (AX)(DX*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPADDW       Y15, Y2, Y2
+	VPMADDUBSW   Y13, Y14, Y14
+	VPADDW       Y14, Y3, Y3
+	VBROADCASTSS (AX)(DX*2), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPADDW       Y15, Y4, Y4
+	VPMADDUBSW   Y13, Y14, Y14
+	VPADDW       Y14, Y5, Y5
+	VBROADCASTSS (CX), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPADDW       Y15, Y6, Y6
+	VPMADDUBSW   Y13, Y14, Y14
+	VPADDW       Y14, Y7, Y7
+	VBROADCASTSS (CX)(DX*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPADDW       Y15, Y8, Y8
+	VPMADDUBSW   Y13, Y14, Y14
+	VPADDW       Y14, Y9, Y9
+	VBROADCASTSS (CX)(DX*2), Y14
+	VPMADDUBSW   Y12, Y14, Y12
+	VPADDW       Y12, Y10, Y10
+	VPMADDUBSW   Y13, Y14, Y12
+	VPADDW       Y12, Y11, Y11
+	ADDQ         $0x00000040, SI
+	ADDQ         BX, AX
+	ADDQ         BX, CX
+	VMOVDQU      (SI), Y12
+	VMOVDQU      32(SI), Y13
+	VBROADCASTSS (AX), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPADDW       Y15, Y0, Y0
+	VPMADDUBSW   Y13, Y14, Y14
+	VPADDW       Y14, Y1, Y1
+	VBROADCASTSS (AX)(DX*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPADDW       Y15, Y2, Y2
+	VPMADDUBSW   Y13, Y14, Y14
+	VPADDW       Y14, Y3, Y3
+	VBROADCASTSS (AX)(DX*2), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPADDW       Y15, Y4, Y4
+	VPMADDUBSW   Y13, Y14, Y14
+	VPADDW       Y14, Y5, Y5
+	VBROADCASTSS (CX), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPADDW       Y15, Y6, Y6
+	VPMADDUBSW   Y13, Y14, Y14
+	VPADDW       Y14, Y7, Y7
+	VBROADCASTSS (CX)(DX*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPADDW       Y15, Y8, Y8
+	VPMADDUBSW   Y13, Y14, Y14
+	VPADDW       Y14, Y9, Y9
+	VBROADCASTSS (CX)(DX*2), Y14
+	VPMADDUBSW   Y12, Y14, Y12
+	VPADDW       Y12, Y10, Y10
+	VPMADDUBSW   Y13, Y14, Y12
+	VPADDW       Y12, Y11, Y11
+	ADDQ         $0x00000040, SI
+	ADDQ         BX, AX
+	ADDQ         BX, CX
+	VMOVDQU      (SI), Y12
+	VMOVDQU      32(SI), Y13
+	VBROADCASTSS (AX), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPADDW       Y15, Y0, Y0
+	VPMADDUBSW   Y13, Y14, Y14
+	VPADDW       Y14, Y1, Y1
+	VBROADCASTSS (AX)(DX*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPADDW       Y15, Y2, Y2
+	VPMADDUBSW   Y13, Y14, Y14
+	VPADDW       Y14, Y3, Y3
+	VBROADCASTSS (AX)(DX*2), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPADDW       Y15, Y4, Y4
+	VPMADDUBSW   Y13, Y14, Y14
+	VPADDW       Y14, Y5, Y5
+	VBROADCASTSS (CX), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPADDW       Y15, Y6, Y6
+	VPMADDUBSW   Y13, Y14, Y14
+	VPADDW       Y14, Y7, Y7
+	VBROADCASTSS (CX)(DX*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPADDW       Y15, Y8, Y8
+	VPMADDUBSW   Y13, Y14, Y14
+	VPADDW       Y14, Y9, Y9
+	VBROADCASTSS (CX)(DX*2), Y14
+	VPMADDUBSW   Y12, Y14, Y12
+	VPADDW       Y12, Y10, Y10
+	VPMADDUBSW   Y13, Y14, Y12
+	VPADDW       Y12, Y11, Y11
+	ADDQ         $0x00000040, SI
+	ADDQ         BX, AX
+	ADDQ         BX, CX
+	VMOVDQU      (SI), Y12
+	VMOVDQU      32(SI), Y13
+	VBROADCASTSS (AX), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPADDW       Y15, Y0, Y0
+	VPMADDUBSW   Y13, Y14, Y14
+	VPADDW       Y14, Y1, Y1
+	VBROADCASTSS (AX)(DX*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPADDW       Y15, Y2, Y2
+	VPMADDUBSW   Y13, Y14, Y14
+	VPADDW       Y14, Y3, Y3
+	VBROADCASTSS (AX)(DX*2), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPADDW       Y15, Y4, Y4
+	VPMADDUBSW   Y13, Y14, Y14
+	VPADDW       Y14, Y5, Y5
+	VBROADCASTSS (CX), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPADDW       Y15, Y6, Y6
+	VPMADDUBSW   Y13, Y14, Y14
+	VPADDW       Y14, Y7, Y7
+	VBROADCASTSS (CX)(DX*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPADDW       Y15, Y8, Y8
+	VPMADDUBSW   Y13, Y14, Y14
+	VPADDW       Y14, Y9, Y9
+	VBROADCASTSS (CX)(DX*2), Y14
+	VPMADDUBSW   Y12, Y14, Y12
+	VPADDW       Y12, Y10, Y10
+	VPMADDUBSW   Y13, Y14, Y12
+	VPADDW       Y12, Y11, Y11
+	ADDQ         $0x00000040, SI
+	ADDQ         BX, AX
+	ADDQ         BX, CX
+	VMOVDQU      (SI), Y12
+	VMOVDQU      32(SI), Y13
+	VBROADCASTSS (AX), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPADDW       Y15, Y0, Y0
+	VPMADDUBSW   Y13, Y14, Y14
+	VPADDW       Y14, Y1, Y1
+	VBROADCASTSS (AX)(DX*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPADDW       Y15, Y2, Y2
+	VPMADDUBSW   Y13, Y14, Y14
+	VPADDW       Y14, Y3, Y3
+	VBROADCASTSS (AX)(DX*2), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPADDW       Y15, Y4, Y4
+	VPMADDUBSW   Y13, Y14, Y14
+	VPADDW       Y14, Y5, Y5
+	VBROADCASTSS (CX), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPADDW       Y15, Y6, Y6
+	VPMADDUBSW   Y13, Y14, Y14
+	VPADDW       Y14, Y7, Y7
+	VBROADCASTSS (CX)(DX*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPADDW       Y15, Y8, Y8
+	VPMADDUBSW   Y13, Y14, Y14
+	VPADDW       Y14, Y9, Y9
+	VBROADCASTSS (CX)(DX*2), Y14
+	VPMADDUBSW   Y12, Y14, Y12
+	VPADDW       Y12, Y10, Y10
+	VPMADDUBSW   Y13, Y14, Y12
+	VPADDW       Y12, Y11, Y11
+	ADDQ         $0x00000040, SI
+	ADDQ         BX, AX
+	ADDQ         BX, CX
+	VPBROADCASTD ones<>+0(SB), Y12
+	MOVQ         c+0(FP), R8
+	MOVQ         cRow+8(FP), R9
+	VPMADDWD     Y12, Y0, Y0
+	VPADDD       (R8), Y0, Y0
+	VMOVDQU      Y0, (R8)
+	VPMADDWD     Y12, Y1, Y1
+	VPADDD       32(R8), Y1, Y1
+	VMOVDQU      Y1, 32(R8)
+	ADDQ         R9, R8
+	VPMADDWD     Y12, Y2, Y2
+	VPADDD       (R8), Y2, Y2
+	VMOVDQU      Y2, (R8)
+	VPMADDWD     Y12, Y3, Y3
+	VPADDD       32(R8), Y3, Y3
+	VMOVDQU      Y3, 32(R8)
+	ADDQ         R9, R8
+	VPMADDWD     Y12, Y4, Y4
+	VPADDD       (R8), Y4, Y4
+	VMOVDQU      Y4, (R8)
+	VPMADDWD     Y12, Y5, Y5
+	VPADDD       32(R8), Y5, Y5
+	VMOVDQU      Y5, 32(R8)
+	ADDQ         R9, R8
+	VPMADDWD     Y12, Y6, Y6
+	VPADDD       (R8), Y6, Y6
+	VMOVDQU      Y6, (R8)
+	VPMADDWD     Y12, Y7, Y7
+	VPADDD       32(R8), Y7, Y7
+	VMOVDQU      Y7, 32(R8)
+	ADDQ         R9, R8
+	VPMADDWD     Y12, Y8, Y8
+	VPADDD       (R8), Y8, Y8
+	VMOVDQU      Y8, (R8)
+	VPMADDWD     Y12, Y9, Y9
+	VPADDD       32(R8), Y9, Y9
+	VMOVDQU      Y9, 32(R8)
+	ADDQ         R9, R8
+	VPMADDWD     Y12, Y10, Y10
+	VPADDD       (R8), Y10, Y10
+	VMOVDQU      Y10, (R8)
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       32(R8), Y11, Y11
+	VMOVDQU      Y11, 32(R8)
+	ADDQ         R9, R8
+	DECQ         DI
+	JNZ          loop3
 	VZEROUPPER
 	RET
 
@@ -229,7 +565,7 @@ TEXT ·convolvePoolAVX2(SB), NOSPLIT, $0-68
 	MOVQ gains+24(FP), CX
 	MOVQ tiles+32(FP), DX
 
-loop3:
+loop4:
 	MOVQ    pixels+8(FP), BX
 	MOVLQSX (AX), SI
 	LEAQ    (BX)(SI*2), SI
@@ -259,7 +595,7 @@ loop3:
 	MOVQ    panel+56(FP), R12
 	MOVQ    steps+48(FP), R13
 
-loop4:
+loop5:
 	MOVLQSX      (BX), R14
 	VMOVDQU      (R12), Y12
 	VMOVDQU      32(R12), Y13
@@ -296,7 +632,7 @@ loop4:
 	ADDQ         $0x00000040, R12
 	ADDQ         $0x00000004, BX
 	DECQ         R13
-	JNZ          loop4
+	JNZ          loop5
 	VBROADCASTSS (CX), Y12
 	VCVTDQ2PS    Y0, Y0
 	VMULPS       Y12, Y0, Y0
@@ -386,13 +722,13 @@ loop4:
 	ADDQ         $0x00000018, AX
 	ADDQ         $0x00000018, CX
 	DECQ         DX
-	JNZ          loop3
+	JNZ          loop4
 	VZEROUPPER
 	RET
 
-// func cosSinAVX2(cos *int16, sin *int16, phases *int32, blocks int)
+// func cosSinAVX2(cos *int16, sin *int16, phases *int32, blocks int, twiceAmplitude int32)
 // Requires: AVX, AVX2
-TEXT ·cosSinAVX2(SB), NOSPLIT, $0-32
+TEXT ·cosSinAVX2(SB), NOSPLIT, $0-36
 	MOVQ         cos+0(FP), AX
 	MOVQ         sin+8(FP), CX
 	MOVQ         phases+16(FP), DX
@@ -411,12 +747,11 @@ TEXT ·cosSinAVX2(SB), NOSPLIT, $0-32
 	MOVL         $0x04990499, BX
 	VMOVD        BX, X4
 	VPBROADCASTD X4, Y4
-	MOVL         $0x07fe07fe, BX
-	VMOVD        BX, X5
-	VPBROADCASTD X5, Y5
+	VBROADCASTSS twiceAmplitude+32(FP), Y5
+	VPBROADCASTW X5, Y5
 	MOVQ         blocks+24(FP), BX
 
-loop5:
+loop6:
 	VMOVDQU   (DX), Y6
 	VPSLLD    $0x0c, Y6, Y6
 	VPSRAD    $0x10, Y6, Y6
@@ -456,7 +791,7 @@ loop5:
 	ADDQ      $0x00000020, CX
 	ADDQ      $0x00000040, DX
 	DECQ      BX
-	JNZ       loop5
+	JNZ       loop6
 	VZEROUPPER
 	RET
 
@@ -467,7 +802,7 @@ TEXT ·widenAVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ blocks+16(FP), DX
 
-loop6:
+loop7:
 	VPMOVSXDQ (CX), Y0
 	VPADDQ    (AX), Y0, Y0
 	VMOVDQU   Y0, (AX)
@@ -483,7 +818,7 @@ loop6:
 	ADDQ      $0x00000040, CX
 	ADDQ      $0x00000080, AX
 	DECQ      DX
-	JNZ       loop6
+	JNZ       loop7
 	VZEROUPPER
 	RET
 
@@ -494,7 +829,7 @@ TEXT ·widenShortAVX2(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ blocks+16(FP), DX
 
-loop7:
+loop8:
 	VPMOVSXWQ (CX), Y0
 	VPADDQ    (AX), Y0, Y0
 	VMOVDQU   Y0, (AX)
@@ -510,7 +845,7 @@ loop7:
 	ADDQ      $0x00000020, CX
 	ADDQ      $0x00000080, AX
 	DECQ      DX
-	JNZ       loop7
+	JNZ       loop8
 	VZEROUPPER
 	RET
 
@@ -522,7 +857,7 @@ TEXT ·addScaledAVX2(SB), NOSPLIT, $0-28
 	VBROADCASTSS scale+24(FP), Y0
 	MOVQ         blocks+16(FP), DX
 
-loop8:
+loop9:
 	VMOVUPS     (AX), Y1
 	VFMADD231PS (CX), Y0, Y1
 	VMOVUPS     Y1, (AX)
@@ -532,7 +867,7 @@ loop8:
 	ADDQ        $0x00000040, CX
 	ADDQ        $0x00000040, AX
 	DECQ        DX
-	JNZ         loop8
+	JNZ         loop9
 	VZEROUPPER
 	RET
 
@@ -544,7 +879,7 @@ TEXT ·leakAVX2(SB), NOSPLIT, $0-28
 	VBROADCASTSS slope+24(FP), Y0
 	MOVQ         blocks+16(FP), DX
 
-loop9:
+loop10:
 	VMOVUPS   (AX), Y1
 	VMOVUPS   (CX), Y3
 	VMULPS    Y0, Y1, Y2
@@ -558,7 +893,7 @@ loop9:
 	ADDQ      $0x00000040, AX
 	ADDQ      $0x00000040, CX
 	DECQ      DX
-	JNZ       loop9
+	JNZ       loop10
 	VZEROUPPER
 	RET
 
@@ -571,13 +906,13 @@ TEXT ·softmaxAVX2(SB), NOSPLIT, $0-28
 	VPBROADCASTD X0, Y0
 	MOVQ         blocks+8(FP), CX
 
-loop10:
+loop11:
 	VMOVUPS      (AX), Y1
 	VMAXPS       32(AX), Y1, Y1
 	VMAXPS       Y1, Y0, Y0
 	ADDQ         $0x00000040, AX
 	DECQ         CX
-	JNZ          loop10
+	JNZ          loop11
 	VEXTRACTI128 $0x01, Y0, X1
 	VMAXPS       X1, X0, X0
 	VPSHUFD      $0x4e, X0, X1
@@ -615,7 +950,7 @@ loop10:
 	VPXOR        Y10, Y10, Y10
 	MOVQ         blocks+8(FP), CX
 
-loop11:
+loop12:
 	VSUBPS       (AX), Y0, Y11
 	VMULPS       Y7, Y11, Y11
 	VMOVUPS      Y11, (AX)
@@ -652,7 +987,7 @@ loop11:
 	VADDPS       Y13, Y10, Y10
 	ADDQ         $0x00000040, AX
 	DECQ         CX
-	JNZ          loop11
+	JNZ          loop12
 	VEXTRACTI128 $0x01, Y10, X0
 	VADDPS       X0, X10, X10
 	VPSHUFD      $0x4e, X10, X0
@@ -672,14 +1007,14 @@ TEXT ·dotAVX2(SB), NOSPLIT, $0-32
 	VPXOR Y0, Y0, Y0
 	MOVQ  blocks+24(FP), DX
 
-loop12:
+loop13:
 	VMOVDQU  (AX), Y1
 	VPMADDWD (CX), Y1, Y1
 	VPADDD   Y1, Y0, Y0
 	ADDQ     $0x00000020, AX
 	ADDQ     $0x00000020, CX
 	DECQ     DX
-	JNZ      loop12
+	JNZ      loop13
 	MOVQ     sums+0(FP), AX
 	VMOVDQU  Y0, (AX)
 	VZEROUPPER
@@ -692,13 +1027,13 @@ TEXT ·squaredDistancesAVX2(SB), NOSPLIT, $0-40
 	MOVQ panels+16(FP), CX
 	MOVQ count+32(FP), DX
 
-loop13:
+loop14:
 	MOVQ  x+8(FP), BX
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	MOVQ  steps+24(FP), SI
 
-loop14:
+loop15:
 	VPBROADCASTD (BX), Y2
 	PREFETCHT0   2048(CX)
 	VPSUBW       (CX), Y2, Y3
@@ -710,12 +1045,12 @@ loop14:
 	ADDQ         $0x00000004, BX
 	ADDQ         $0x00000040, CX
 	DECQ         SI
-	JNZ          loop14
+	JNZ          loop15
 	VMOVDQU      Y0, (AX)
 	VMOVDQU      Y1, 32(AX)
 	ADDQ         $0x00000040, AX
 	DECQ         DX
-	JNZ          loop13
+	JNZ          loop14
 	VZEROUPPER
 	RET
 
@@ -735,7 +1070,7 @@ TEXT ·coarseDistancesAVX2(SB), NOSPLIT, $0-60
 	VPBROADCASTD X2, Y2
 	MOVQ         count+32(FP), SI
 
-loop15:
+loop16:
 	MOVQ   terms+40(FP), DI
 	MOVQ   panelBytes+24(FP), R8
 	ADDQ   R8, BX
@@ -745,7 +1080,7 @@ loop15:
 	VPADDD 96(CX), Y0, Y6
 	MOVQ   termCount+48(FP), R8
 
-loop16:
+loop17:
 	MOVLQSX      (DI), R9
 	VMOVDQU      (DX)(R9*1), Y7
 	PREFETCHT0   (BX)(R9*1)
@@ -780,7 +1115,7 @@ loop16:
 	VPADDD       Y7, Y6, Y6
 	ADDQ         $0x00000018, DI
 	DECQ         R8
-	JNZ          loop16
+	JNZ          loop17
 	VMOVDQU      Y3, (AX)
 	VMOVDQU      Y4, 32(AX)
 	VMOVDQU      Y5, 64(AX)
@@ -789,7 +1124,7 @@ loop16:
 	ADDQ         $0x00000080, AX
 	ADDQ         $0x00000080, CX
 	DECQ         SI
-	JNZ          loop15
+	JNZ          loop16
 	VZEROUPPER
 	RET
 
@@ -803,7 +1138,7 @@ TEXT ·sparseProductsAVX2(SB), NOSPLIT, $0-40
 	VPXOR Y1, Y1, Y1
 	MOVQ  count+24(FP), BX
 
-loop17:
+loop18:
 	MOVLQSX      (CX), SI
 	VPBROADCASTD (AX)(SI*2), Y2
 	SHLQ         $0x05, SI
@@ -815,11 +1150,72 @@ loop17:
 	VPADDD       Y2, Y1, Y1
 	ADDQ         $0x00000004, CX
 	DECQ         BX
-	JNZ          loop17
+	JNZ          loop18
 	MOVQ         dst+0(FP), AX
 	VMOVDQU      Y0, (AX)
 	VMOVDQU      Y1, 32(AX)
 	VZEROUPPER
+	RET
+
+// func addTailsAVX2(row *int32, entries *uint16, tails *int32, count int)
+// Requires: MMX+
+TEXT ·addTailsAVX2(SB), NOSPLIT, $0-32
+	MOVQ row+0(FP), AX
+	MOVQ entries+8(FP), CX
+	MOVQ tails+16(FP), DX
+	MOVQ count+24(FP), BX
+
+loop19:
+	MOVLQSX    (DX), SI
+	LEAQ       (CX)(SI*4), SI
+	MOVLQSX    4(DX), DI
+	LEAQ       (CX)(DI*4), DI
+	MOVLQSX    64(DX), R8
+	LEAQ       (CX)(R8*4), R8
+	PREFETCHT0 (R8)
+	PREFETCHT0 64(R8)
+	PREFETCHT0 128(R8)
+	MOVWLSX    2(SI), R8
+
+group:
+	MOVWQZX (SI), R9
+	MOVWLSX 2(SI), R10
+	IMULL   R8, R10
+	ADDL    R10, (AX)(R9*4)
+	MOVWQZX 4(SI), R9
+	MOVWLSX 6(SI), R10
+	IMULL   R8, R10
+	ADDL    R10, (AX)(R9*4)
+	MOVWQZX 8(SI), R9
+	MOVWLSX 10(SI), R10
+	IMULL   R8, R10
+	ADDL    R10, (AX)(R9*4)
+	MOVWQZX 12(SI), R9
+	MOVWLSX 14(SI), R10
+	IMULL   R8, R10
+	ADDL    R10, (AX)(R9*4)
+	MOVWQZX 16(SI), R9
+	MOVWLSX 18(SI), R10
+	IMULL   R8, R10
+	ADDL    R10, (AX)(R9*4)
+	MOVWQZX 20(SI), R9
+	MOVWLSX 22(SI), R10
+	IMULL   R8, R10
+	ADDL    R10, (AX)(R9*4)
+	MOVWQZX 24(SI), R9
+	MOVWLSX 26(SI), R10
+	IMULL   R8, R10
+	ADDL    R10, (AX)(R9*4)
+	MOVWQZX 28(SI), R9
+	MOVWLSX 30(SI), R10
+	IMULL   R8, R10
+	ADDL    R10, (AX)(R9*4)
+	ADDQ    $0x00000020, SI
+	CMPQ    SI, DI
+	JB      group
+	ADDQ    $0x00000008, DX
+	DECQ    BX
+	JNZ     loop19
 	RET
 
 // func kthLaneMinimumAVX2(values *int32, blocks int, k int32) int32
@@ -834,12 +1230,12 @@ TEXT ·kthLaneMinimumAVX2(SB), NOSPLIT, $64-28
 	VPBROADCASTD X1, Y1
 	MOVQ         blocks+8(FP), CX
 
-loop18:
+loop20:
 	VPMINSD      (AX), Y0, Y0
 	VPMINSD      32(AX), Y1, Y1
 	ADDQ         $0x00000040, AX
 	DECQ         CX
-	JNZ          loop18
+	JNZ          loop20
 	VPXOR        Y2, Y2, Y2
 	VPXOR        Y3, Y3, Y3
 	VMOVDQU      Y0, (SP)
@@ -952,7 +1348,7 @@ TEXT ·maskBelowAVX2(SB), NOSPLIT, $0-28
 	VBROADCASTSS bound+24(FP), Y0
 	MOVQ         blocks+16(FP), DX
 
-loop19:
+loop21:
 	VPCMPGTD  (CX), Y0, Y1
 	VMOVMSKPS Y1, BX
 	MOVB      BL, (AX)
@@ -962,7 +1358,7 @@ loop19:
 	ADDQ      $0x00000040, CX
 	ADDQ      $0x00000002, AX
 	DECQ      DX
-	JNZ       loop19
+	JNZ       loop21
 	VZEROUPPER
 	RET
 
@@ -974,12 +1370,12 @@ TEXT ·logResidualsAVX2(SB), NOSPLIT, $0-44
 	MOVQ         mean+16(FP), DX
 	VPXOR        Y0, Y0, Y0
 	VBROADCASTSS width+32(FP), Y1
-	VBROADCASTSS share+36(FP), Y2
 	VPBROADCASTW X1, Y1
+	VBROADCASTSS share+36(FP), Y2
 	VPBROADCASTW X2, Y2
 	MOVQ         blocks+24(FP), BX
 
-loop20:
+loop22:
 	VMOVDQU      (CX), Y4
 	VPSUBW       (AX), Y4, Y3
 	VPMULHRSW    Y2, Y4, Y4
@@ -999,7 +1395,7 @@ loop20:
 	ADDQ         $0x00000020, CX
 	ADDQ         $0x00000020, DX
 	DECQ         BX
-	JNZ          loop20
+	JNZ          loop22
 	VEXTRACTI128 $0x01, Y0, X1
 	VPADDD       X1, X0, X0
 	VPSHUFD      $0x4e, X0, X1
@@ -1019,7 +1415,7 @@ TEXT ·logCostsAVX2(SB), NOSPLIT, $0-28
 	VPXOR        Y1, Y1, Y1
 	MOVQ         blocks+8(FP), CX
 
-loop21:
+loop23:
 	VPMOVZXWD    (AX), Y2
 	VPADDD       Y0, Y2, Y2
 	VCVTDQ2PS    Y2, Y2
@@ -1032,7 +1428,7 @@ loop21:
 	VPADDD       Y2, Y1, Y1
 	ADDQ         $0x00000020, AX
 	DECQ         CX
-	JNZ          loop21
+	JNZ          loop23
 	VEXTRACTI128 $0x01, Y1, X0
 	VPADDD       X0, X1, X1
 	VPSHUFD      $0x4e, X1, X0
@@ -1053,7 +1449,7 @@ TEXT ·matchPatchesAVX2(SB), NOSPLIT, $0-56
 	MOVQ stride+48(FP), BX
 	MOVQ runs+40(FP), SI
 
-loop22:
+loop24:
 	MOVQ         x+16(FP), R8
 	MOVQ         y+24(FP), R9
 	MOVL         $0xffffffff, DI
@@ -1067,7 +1463,7 @@ loop22:
 	VMOVDQU      (R8)(BX*2), Y3
 	MOVQ         $0x00000005, DI
 
-loop23:
+loop25:
 	VPSUBB       (R9), Y1, Y5
 	VPABSB       Y5, Y5
 	VPMADDUBSW   Y5, Y5, Y4
@@ -1155,7 +1551,7 @@ loop23:
 	VPMINUW      Y4, Y0, Y0
 	ADDQ         BX, R9
 	DECQ         DI
-	JNZ          loop23
+	JNZ          loop25
 	VPXOR        Y1, Y1, Y1
 	VPBLENDD     $0x80, Y1, Y0, Y0
 	VMOVDQU      Y0, (AX)
@@ -1165,7 +1561,7 @@ loop23:
 	ADDQ         $0x00000020, CX
 	ADDQ         $0x00000004, DX
 	DECQ         SI
-	JNZ          loop22
+	JNZ          loop24
 	VZEROUPPER
 	RET
 
@@ -1176,14 +1572,14 @@ TEXT ·scaleAVX2(SB), NOSPLIT, $0-20
 	VBROADCASTSS factor+16(FP), Y0
 	MOVQ         blocks+8(FP), CX
 
-loop24:
+loop26:
 	VMULPS  (AX), Y0, Y1
 	VMOVUPS Y1, (AX)
 	VMULPS  32(AX), Y0, Y1
 	VMOVUPS Y1, 32(AX)
 	ADDQ    $0x00000040, AX
 	DECQ    CX
-	JNZ     loop24
+	JNZ     loop26
 	VZEROUPPER
 	RET
 
@@ -1195,7 +1591,7 @@ TEXT ·addSignedAVX2(SB), NOSPLIT, $0-32
 	MOVQ signs+16(FP), DX
 	MOVQ blocks+24(FP), BX
 
-loop25:
+loop27:
 	VMOVDQU   (CX), X0
 	VPSIGNW   (DX), X0, X0
 	VPMOVSXWD X0, Y0
@@ -1210,56 +1606,63 @@ loop25:
 	ADDQ      $0x00000020, DX
 	ADDQ      $0x00000040, AX
 	DECQ      BX
-	JNZ       loop25
-	VZEROUPPER
-	RET
-
-// func maskNonzeroAVX2(masks *uint16, values *int16, blocks int)
-// Requires: AVX, AVX2
-TEXT ·maskNonzeroAVX2(SB), NOSPLIT, $0-24
-	MOVQ  masks+0(FP), AX
-	MOVQ  values+8(FP), CX
-	VPXOR Y0, Y0, Y0
-	MOVQ  blocks+16(FP), DX
-
-loop26:
-	VMOVDQU   (CX), X1
-	VPACKSSWB 16(CX), X1, X1
-	VPCMPEQB  X0, X1, X1
-	VPMOVMSKB X1, BX
-	NOTL      BX
-	MOVW      BX, (AX)
-	ADDQ      $0x00000020, CX
-	ADDQ      $0x00000002, AX
-	DECQ      DX
-	JNZ       loop26
-	VZEROUPPER
-	RET
-
-// func interleaveAVX2(dst *uint32, low *int16, high *int16, blocks int)
-// Requires: AVX, AVX2
-TEXT ·interleaveAVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ low+8(FP), CX
-	MOVQ high+16(FP), DX
-	MOVQ blocks+24(FP), BX
-
-loop27:
-	VPMOVZXWD (CX), Y0
-	VPMOVZXWD (DX), Y1
-	VPSLLD    $0x10, Y1, Y1
-	VPOR      Y0, Y1, Y0
-	VMOVDQU   Y0, (AX)
-	VPMOVZXWD 16(CX), Y0
-	VPMOVZXWD 16(DX), Y1
-	VPSLLD    $0x10, Y1, Y1
-	VPOR      Y0, Y1, Y0
-	VMOVDQU   Y0, 32(AX)
-	ADDQ      $0x00000020, CX
-	ADDQ      $0x00000020, DX
-	ADDQ      $0x00000040, AX
-	DECQ      BX
 	JNZ       loop27
+	VZEROUPPER
+	RET
+
+// func maskAboveAVX2(masks *uint16, values *int16, doubleBlocks int, limit int32)
+// Requires: AVX, AVX2
+TEXT ·maskAboveAVX2(SB), NOSPLIT, $0-28
+	MOVQ         masks+0(FP), AX
+	MOVQ         values+8(FP), CX
+	VBROADCASTSS limit+24(FP), Y0
+	VPXOR        Y1, Y1, Y1
+	VPBROADCASTB X0, Y0
+	MOVQ         doubleBlocks+16(FP), DX
+
+loop28:
+	VMOVDQU   (CX), Y2
+	VPACKSSWB 32(CX), Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPABSB    Y2, Y2
+	VPSUBUSB  Y0, Y2, Y2
+	VPCMPEQB  Y1, Y2, Y2
+	VPMOVMSKB Y2, BX
+	NOTL      BX
+	MOVL      BX, (AX)
+	ADDQ      $0x00000040, CX
+	ADDQ      $0x00000004, AX
+	DECQ      DX
+	JNZ       loop28
+	VZEROUPPER
+	RET
+
+// func shiftInAVX2(dst *uint32, src *int16, blocks int, down int32, up int32)
+// Requires: AVX, AVX2
+TEXT ·shiftInAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	VBROADCASTSS down+24(FP), Y0
+	VBROADCASTSS up+28(FP), Y1
+	MOVQ         blocks+16(FP), DX
+
+loop29:
+	VMOVDQU   (AX), Y2
+	VPMOVZXWD (CX), Y3
+	VPSRLVD   Y0, Y2, Y2
+	VPSLLVD   Y1, Y3, Y3
+	VPOR      Y2, Y3, Y2
+	VMOVDQU   Y2, (AX)
+	VMOVDQU   32(AX), Y2
+	VPMOVZXWD 16(CX), Y3
+	VPSRLVD   Y0, Y2, Y2
+	VPSLLVD   Y1, Y3, Y3
+	VPOR      Y2, Y3, Y2
+	VMOVDQU   Y2, 32(AX)
+	ADDQ      $0x00000020, CX
+	ADDQ      $0x00000040, AX
+	DECQ      DX
+	JNZ       loop29
 	VZEROUPPER
 	RET
 
@@ -1278,7 +1681,7 @@ TEXT ·rootsAVX2(SB), NOSPLIT, $0-28
 	VPBROADCASTD X3, Y3
 	MOVQ         blocks+16(FP), DX
 
-loop28:
+loop30:
 	VMULPS     (CX), Y0, Y4
 	VMAXPS     Y1, Y4, Y4
 	VSQRTPS    Y4, Y4
@@ -1296,7 +1699,7 @@ loop28:
 	ADDQ       $0x00000040, CX
 	ADDQ       $0x00000020, AX
 	DECQ       DX
-	JNZ        loop28
+	JNZ        loop30
 	VZEROUPPER
 	RET
 
@@ -1311,7 +1714,7 @@ TEXT ·narrowAVX2(SB), NOSPLIT, $0-32
 	VPSUBD       Y1, Y2, Y2
 	MOVQ         blocks+16(FP), DX
 
-loop29:
+loop31:
 	VCVTDQ2PS  (CX), Y3
 	VMULPS     Y0, Y3, Y3
 	VCVTTPS2DQ Y3, Y3
@@ -1328,7 +1731,7 @@ loop29:
 	ADDQ       $0x00000040, CX
 	ADDQ       $0x00000020, AX
 	DECQ       DX
-	JNZ        loop29
+	JNZ        loop31
 	VZEROUPPER
 	RET
 
@@ -1341,7 +1744,7 @@ TEXT ·transposeAVX2(SB), NOSPLIT, $0-40
 	MOVQ srcRow+24(FP), BX
 	MOVQ squares+32(FP), SI
 
-loop30:
+loop32:
 	MOVQ        DX, DI
 	VMOVDQU     (DI), X0
 	VINSERTI128 $0x01, (DI)(BX*4), Y0, Y0
@@ -1402,7 +1805,7 @@ loop30:
 	ADDQ        CX, AX
 	ADDQ        $0x00000020, DX
 	DECQ        SI
-	JNZ         loop30
+	JNZ         loop32
 	VZEROUPPER
 	RET
 
@@ -1416,12 +1819,12 @@ TEXT ·packAVX2(SB), NOSPLIT, $0-40
 	SHLQ $0x06, BX
 	MOVQ rows+24(FP), SI
 
-loop31:
+loop33:
 	MOVQ CX, DI
 	MOVQ AX, R8
 	MOVQ count+32(FP), R9
 
-loop32:
+loop34:
 	PREFETCHT0 (DI)(DX*4)
 	VMOVDQU    (DI), Y0
 	VMOVDQU    Y0, (R8)
@@ -1430,10 +1833,10 @@ loop32:
 	ADDQ       $0x00000040, DI
 	ADDQ       BX, R8
 	DECQ       R9
-	JNZ        loop32
+	JNZ        loop34
 	ADDQ       DX, CX
 	ADDQ       $0x00000040, AX
 	DECQ       SI
-	JNZ        loop31
+	JNZ        loop33
 	VZEROUPPER
 	RET

@@ -56,7 +56,7 @@ type coarseTerm struct {
 
 // Set rounds x as the vectors were.
 func (q *CoarseQuery) Set(x []int16) {
-	q.nonzero = q.marks.setNonzero(x).indices(q.nonzero)
+	q.nonzero = q.marks.setAbove(x, 0).indices(q.nonzero)
 	q.terms, q.base, q.length = Grow(q.terms, len(q.nonzero)/4+1), 0, len(x)
 	q.terms[len(q.terms)-1] = coarseTerm{}
 	for i, k := range q.nonzero {

@@ -57,7 +57,7 @@ func (c *Columns) Project(dst *Matrix[int32], x Matrix[int16]) {
 	}
 	w := workspaces.Get().(*workspace)
 	defer workspaces.Put(w)
-	if x.Rows > 0 && isSparse(w.marks.setNonzero(x.Row(0)).count(), x.Cols) { // one row speaks for all, as both ways give the same
+	if x.Rows > 0 && isSparse(w.marks.setAbove(x.Row(0), 0).count(), x.Cols) { // one row speaks for all, as both ways give the same
 		c.projectSparse(dst, x, w)
 		return
 	}
@@ -72,7 +72,7 @@ func (c *Columns) Project(dst *Matrix[int32], x Matrix[int16]) {
 
 func (c *Columns) projectSparse(dst *Matrix[int32], x Matrix[int16], w *workspace) {
 	for i := range x.Rows {
-		w.marks.setNonzero(x.Row(i))
+		w.marks.setAbove(x.Row(i), 0)
 		w.marks.joinPairs()
 		w.pairs = w.marks.indices(w.pairs)
 		for j := 0; j < c.cols && len(w.pairs) > 0; j += Lanes {

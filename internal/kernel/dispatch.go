@@ -8,8 +8,9 @@ type kernels struct {
 	name             string
 	tileFloat        tileFunc
 	tileInt          tileFunc
+	tileSmall        tileFunc // for words of four bytes; nil where tileInt is no slower
 	convolvePool     func(pool *[2 * Lanes]float32, pixels []int16, origins []int32, gains []float32, taps []int32, panel []uint32, bias float32)
-	cosSin           func(cos, sin []int16, phases []int32)
+	cosSin           func(cos, sin []int16, phases []int32, amplitude int16)
 	widen            func(dst []int64, src []int32)
 	addScaled        func(dst, src []float32, scale float32)
 	softmax          func(scores []float32, sharpness float32) float32
@@ -18,6 +19,7 @@ type kernels struct {
 	squaredDistances func(dst []int32, x []int16, panels []uint32)
 	coarseDistances  func(dst, squares []int32, panels []uint8, terms []coarseTerm, base int32)
 	sparseProducts   func(dst *[Lanes]int32, x []int16, pairs []int32, panel []uint32)
+	addTails         func(row []int32, entries []entry, tails [][2]int32)
 	kthLaneMinimum   func(values []int32, k int32) int32
 	maskBelow        func(masks []uint16, values []int32, bound int32)
 	logResiduals     func(x, y, mean []int16, width, share int16) int32
@@ -26,8 +28,8 @@ type kernels struct {
 	widenShort       func(dst []int64, src []int16)
 	scale            func(values []float32, factor float32)
 	addSigned        func(dst []int32, src, signs []int16)
-	maskNonzero      func(masks []uint16, values []int16)
-	interleave       func(dst []uint32, low, high []int16)
+	maskAbove        func(masks []uint16, values []int16, limit int16) // of a multiple of 2·Lanes
+	shiftIn          func(dst []uint32, src []int16, bits int)
 	transpose        func(dst []uint32, dstRow int, src []uint32, srcRow, cols int) // of 8 rows; cols is a multiple of 8
 	pack             func(panels, src []uint32, srcRow, rows, cols int)
 	narrow           func(dst []int16, src []int32, gain float32, limit int16)

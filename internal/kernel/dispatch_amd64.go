@@ -16,9 +16,10 @@ func init() {
 }
 
 var avx2 = kernels{
-	name: "avx2",
-	cosSin: func(cos, sin []int16, phases []int32) {
-		cosSinAVX2(&cos[0], &sin[0], &phases[0], len(phases)/Lanes)
+	name:      "avx2",
+	tileSmall: assembledTile(tileSmallAVX2).call,
+	cosSin: func(cos, sin []int16, phases []int32, amplitude int16) {
+		cosSinAVX2(&cos[0], &sin[0], &phases[0], len(phases)/Lanes, 2*int32(amplitude))
 	},
 	widen: func(dst []int64, src []int32) { widenAVX2(&dst[0], &src[0], len(src)/Lanes) },
 	addScaled: func(dst, src []float32, scale float32) {
@@ -48,6 +49,9 @@ var avx2 = kernels{
 	sparseProducts: func(dst *[Lanes]int32, x []int16, pairs []int32, panel []uint32) {
 		sparseProductsAVX2(&dst[0], &x[0], &pairs[0], len(pairs), &panel[0])
 	},
+	addTails: func(row []int32, entries []entry, tails [][2]int32) {
+		addTailsAVX2(&row[0], &entries[0].index, &tails[0][0], len(tails))
+	},
 	kthLaneMinimum: func(values []int32, k int32) int32 { return kthLaneMinimumAVX2(&values[0], len(values)/Lanes, k) },
 	maskBelow: func(masks []uint16, values []int32, bound int32) {
 		maskBelowAVX2(&masks[0], &values[0], len(masks), bound)
@@ -60,11 +64,15 @@ var avx2 = kernels{
 		corner := 2 * MatchReach * (stride + 1)
 		matchPatchesAVX2(&best[0], &overall[0], &x[corner], &y[0], &origins[0], len(origins), 2*stride)
 	},
-	widenShort:  func(dst []int64, src []int16) { widenShortAVX2(&dst[0], &src[0], len(src)/Lanes) },
-	scale:       func(values []float32, factor float32) { scaleAVX2(&values[0], len(values)/Lanes, factor) },
-	addSigned:   func(dst []int32, src, signs []int16) { addSignedAVX2(&dst[0], &src[0], &signs[0], len(src)/Lanes) },
-	maskNonzero: func(masks []uint16, values []int16) { maskNonzeroAVX2(&masks[0], &values[0], len(values)/Lanes) },
-	interleave:  func(dst []uint32, low, high []int16) { interleaveAVX2(&dst[0], &low[0], &high[0], len(dst)/Lanes) },
+	widenShort: func(dst []int64, src []int16) { widenShortAVX2(&dst[0], &src[0], len(src)/Lanes) },
+	scale:      func(values []float32, factor float32) { scaleAVX2(&values[0], len(values)/Lanes, factor) },
+	addSigned:  func(dst []int32, src, signs []int16) { addSignedAVX2(&dst[0], &src[0], &signs[0], len(src)/Lanes) },
+	maskAbove: func(masks []uint16, values []int16, limit int16) {
+		maskAboveAVX2(&masks[0], &values[0], len(values)/Lanes/2, int32(limit))
+	},
+	shiftIn: func(dst []uint32, src []int16, bits int) {
+		shiftInAVX2(&dst[0], &src[0], len(dst)/Lanes, int32(bits), int32(32-bits))
+	},
 	transpose: func(dst []uint32, dstRow int, src []uint32, srcRow, cols int) {
 		transposeAVX2(&dst[0], 4*dstRow, &src[0], 4*srcRow, cols/8)
 	},

@@ -137,19 +137,31 @@ func TestProjectIsExactForDenseAndSparseRows(t *testing.T) {
 	})
 }
 
-func TestGramIsExactForDenseAndSparseVectors(t *testing.T) {
+func TestGramIsExactForEveryKindOfVector(t *testing.T) {
+	// Each turns a random value into an element of vector r. Those that never vary would overflow first.
+	kinds := []func(v int16, r int) int16{
+		func(v int16, _ int) int16 { return v },
+		func(int16, int) int16 { return -Amplitude },
+		func(v int16, _ int) int16 { return v % (SmallAmplitude + 1) },
+		func(int16, int) int16 { return SmallAmplitude },
+		func(v int16, r int) int16 { return v % (SmallAmplitude + 1 + int16(r%2)) },
+		func(v int16, _ int) int16 { return v * (1 - min(v&15, 1)) },
+		func(v int16, _ int) int16 { return (v&1*2 - 1) * SmallAmplitude },
+	}
 	onEachPath(t, func(t *testing.T, rng *rand.Rand) {
-		for _, n := range awkward {
-			f := randomInts(rng, GramRows+pick(rng), n)
+		for trial, n := range slices.Concat(awkward, slices.Repeat([]int{50}, len(kinds))) {
+			f := randomInts(rng, 2*GramRows+pick(rng), n)
 			got, want, buffer := make([]int64, n*(n+1)/2), make([]int64, n*(n+1)/2), NewGramBuffer(n)
 			sum, wantSum := make([]int64, n), make([]int64, n)
 			for r := range f.Rows {
-				row, at := f.Row(r), 0
-				for j := 0; j < n && r > GramRows/2 && r%2 == 0 && n > 100; j++ {
-					row[j] *= int16(rng.IntN(20) / 19)
+				row, at, kind := f.Row(r), 0, kinds[trial%len(kinds)]
+				if trial < len(awkward) {
+					kind = kinds[rng.IntN(len(kinds))]
 				}
-				row[0] = -Amplitude
-				if buffer.Add(row, sum) {
+				for j, v := range row {
+					row[j] = kind(v, r)
+				}
+				if buffer.Add(row, sum) || r == 40 {
 					buffer.Flush(got)
 				}
 				for i, x := range row {
@@ -160,9 +172,8 @@ func TestGramIsExactForDenseAndSparseVectors(t *testing.T) {
 					}
 				}
 			}
-			buffer.Flush(got)
-			if !slices.Equal(got, want) || !slices.Equal(sum, wantSum) {
-				t.Fatalf("order %d differs", n)
+			if buffer.Flush(got); !slices.Equal(got, want) || !slices.Equal(sum, wantSum) || !buffer.IsEmpty() {
+				t.Fatalf("trial %d, of order %d, differs", trial, n)
 			}
 		}
 	})
@@ -174,12 +185,14 @@ func TestCosSinAtEveryAngle(t *testing.T) {
 		phases[i] = int32(i)<<(PhaseBits-16) - int32(i%7)<<PhaseBits
 	}
 	cos, sin := make([]int16, len(phases)), make([]int16, len(phases))
-	CosSin(cos, sin, phases)
-	for i := range phases {
-		wantSin, wantCos := math.Sincos(2 * math.Pi * float64(i) / (1 << 16))
-		if math.Abs(float64(cos[i])-Amplitude*wantCos) > 1 || math.Abs(float64(sin[i])-Amplitude*wantSin) > 1 ||
-			max(cos[i], -cos[i]) > Amplitude || cos[i] != wave(int16(i)) || sin[i] != wave(int16(i-1<<14)) {
-			t.Fatalf("angle %d: cos %d, sin %d", i, cos[i], sin[i])
+	for _, a := range []int16{Amplitude, SmallAmplitude} {
+		CosSin(cos, sin, phases, a)
+		for i := range phases {
+			wantSin, wantCos := math.Sincos(2 * math.Pi * float64(i) / (1 << 16))
+			if math.Abs(float64(cos[i])-float64(a)*wantCos) > 1 || math.Abs(float64(sin[i])-float64(a)*wantSin) > 1 ||
+				max(cos[i], -cos[i]) > a || cos[i] != wave(int16(i), a) || sin[i] != wave(int16(i-1<<14), a) {
+				t.Fatalf("angle %d: cos %d, sin %d", i, cos[i], sin[i])
+			}
 		}
 	}
 }
@@ -412,17 +425,21 @@ func BenchmarkProduct(b *testing.B) {
 }
 
 func BenchmarkGram(b *testing.B) {
-	for _, n := range []int{1024, 4096} {
-		b.Run(fmt.Sprint(n), func(b *testing.B) {
-			f, buffer, triangle := randomInts(rand.New(rand.NewPCG(1, 2)), 1, n).Row(0), NewGramBuffer(n), make([]int64, n*(n+1)/2)
-			for b.Loop() {
-				for range GramRows {
-					buffer.Add(f, triangle[:n])
+	for name, amplitude := range map[string]int16{"wide": Amplitude, "small": SmallAmplitude} {
+		for _, n := range []int{1024, 4096} {
+			b.Run(fmt.Sprintf("%s/%d", name, n), func(b *testing.B) {
+				f, buffer, triangle := slices.Repeat([]int16{amplitude, -7}, n/2), NewGramBuffer(n), make([]int64, n*(n+1)/2)
+				for b.Loop() {
+					for range 2 * GramRows {
+						if buffer.Add(f, triangle[:n]) {
+							buffer.Flush(triangle)
+						}
+					}
+					buffer.Flush(triangle)
 				}
-				buffer.Flush(triangle)
-			}
-			reportRate(b, float64(GramRows*n*n))
-		})
+				reportRate(b, float64(2*GramRows*n*n))
+			})
+		}
 	}
 }
 

@@ -34,13 +34,13 @@ func (m marks) indices(dst []int32) []int32 {
 	return dst[:n]
 }
 
-// setNonzero marks the elements of f that are not 0.
-func (m *marks) setNonzero(f []int16) marks {
-	masks, bulk := m.reset(len(f)), len(f)&^(Lanes-1)
+// setAbove marks the elements of f whose size is above a limit under 127.
+func (m *marks) setAbove(f []int16, limit int16) marks {
+	masks, bulk := m.reset(len(f)), len(f)&^(2*Lanes-1)
 	if bulk > 0 {
-		active.maskNonzero(masks, f[:bulk])
+		active.maskAbove(masks, f[:bulk], limit)
 	}
-	maskNonzeroPortable(masks[bulk/Lanes:], f[bulk:])
+	maskAbovePortable(masks[bulk/Lanes:], f[bulk:], limit)
 	return *m
 }
 

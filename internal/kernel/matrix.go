@@ -31,15 +31,20 @@ func NewMatrix[T Element](rows, cols int) Matrix[T] {
 	return m
 }
 
-// Reset gives m a new shape and zeros, in its old memory where that suffices. Rows are padded with
-// zeros to a multiple of Lanes, and off the strides at which they would share cache sets.
+// Reset gives m a new shape and zeros, in its old memory where that suffices.
 func (m *Matrix[T]) Reset(rows, cols int) {
+	room := cap(m.Data)
+	if m.Reshape(rows, cols); room >= len(m.Data) { // new memory is left to be touched by those who fill it
+		clear(m.Data)
+	}
+}
+
+// Reshape is Reset, but leaves any content. Rows are padded to a multiple of Lanes, and off the strides at which
+// they would share cache sets.
+func (m *Matrix[T]) Reshape(rows, cols int) {
 	stride := RoundUp(cols, Lanes)
 	if stride%256 == 0 {
 		stride += 2 * Lanes
-	}
-	if cap(m.Data) >= rows*stride { // new memory is left to be touched by those who fill it
-		clear(m.Data[:rows*stride])
 	}
 	*m = Matrix[T]{Data: Grow(m.Data, rows*stride), Rows: rows, Cols: cols, RowStride: stride, ColStride: 1}
 }

@@ -19,6 +19,7 @@ var portable = kernels{
 	squaredDistances: squaredDistancesPortable,
 	coarseDistances:  coarseDistancesPortable,
 	sparseProducts:   sparseProductsPortable,
+	addTails:         addTailsPortable,
 	kthLaneMinimum:   kthLaneMinimumPortable,
 	maskBelow:        maskBelowPortable,
 	logResiduals:     logResidualsPortable,
@@ -26,8 +27,8 @@ var portable = kernels{
 	matchPatches:     matchPatchesPortable,
 	scale:            scalePortable,
 	addSigned:        addSignedPortable,
-	maskNonzero:      maskNonzeroPortable,
-	interleave:       interleavePortable,
+	maskAbove:        maskAbovePortable,
+	shiftIn:          shiftInPortable,
 	transpose:        transposePortable,
 	pack:             packPortable,
 	narrow:           narrowPortable,
@@ -99,22 +100,22 @@ func convolvePoolPortable(pool *[2 * Lanes]float32, pixels []int16, origins []in
 	}
 }
 
-func cosSinPortable(cos, sin []int16, phases []int32) {
+func cosSinPortable(cos, sin []int16, phases []int32, amplitude int16) {
 	for i, phase := range phases {
 		angle := int16(phase >> (PhaseBits - 16))
-		cos[i], sin[i] = wave(angle), wave(angle-1<<14)
+		cos[i], sin[i] = wave(angle, amplitude), wave(angle-1<<14, amplitude)
 	}
 }
 
-// wave is Amplitude·cos(2π·angle/2¹⁶) = sin(πx/2) for x in [−1, 1], by an odd quintic in Q15.
-func wave(angle int16) int16 {
+// wave is amplitude·cos(2π·angle/2¹⁶) = sin(πx/2) for x in [−1, 1], by an odd quintic in Q15.
+func wave(angle, amplitude int16) int16 {
 	product := func(a, b int32) int32 { return (a*b + 1<<14) >> 15 }
 	magnitude := func(a int32) int32 { return max(a, -a) }
 	x := min(2*(1<<14-magnitude(int32(angle))), 32767)
 	size := min(magnitude(x), 32767)
 	square := product(size, size)
 	y := product(product(1177, square)-10520, square) + 25728
-	return int16(product(product(y, x), 2*Amplitude))
+	return int16(product(product(y, x), 2*int32(amplitude)))
 }
 
 func widenPortable[T int16 | int32](dst []int64, src []T) {
@@ -165,17 +166,17 @@ func addSignedPortable(dst []int32, src, signs []int16) {
 	}
 }
 
-func maskNonzeroPortable(masks []uint16, values []int16) {
+func maskAbovePortable(masks []uint16, values []int16, limit int16) {
 	clear(masks)
 	for i, v := range values {
-		masks[i/Lanes] |= min(uint16(v), 1) << (i % Lanes)
+		masks[i/Lanes] |= uint16(uint32(int32(limit)-max(int32(v), -int32(v)))>>31) << (i % Lanes)
 	}
 }
 
-func interleavePortable(dst []uint32, low, high []int16) {
-	halves := cast[int16](dst)
-	for i := range dst {
-		halves[2*i], halves[2*i+1] = low[i], high[i]
+// shiftInPortable moves each word down by so many bits, and puts the low bits of a value above it.
+func shiftInPortable(dst []uint32, src []int16, bits int) {
+	for i, word := range dst {
+		dst[i] = word>>bits | uint32(src[i])<<(32-bits)
 	}
 }
 

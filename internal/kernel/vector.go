@@ -3,18 +3,20 @@ package kernel
 const (
 	// Amplitude is the largest size of a feature.
 	Amplitude = 1023
+	// SmallAmplitude is the largest size of those whose outer products can be summed in bytes, at twice the speed.
+	SmallAmplitude = 31
 	// PhaseBits is the number of bits in a full turn of a phase.
 	PhaseBits = 20
 )
 
-// CosSin sets cos and sin to Amplitude times the cosine and sine of each phase, within one unit.
-func CosSin(cos, sin []int16, phases []int32) {
+// CosSin sets cos and sin to an amplitude times the cosine and sine of each phase, within one unit.
+func CosSin(cos, sin []int16, phases []int32, amplitude int16) {
 	require(len(cos) == len(phases) && len(sin) == len(phases))
 	bulk := len(phases) &^ (Lanes - 1)
 	if bulk > 0 {
-		active.cosSin(cos, sin, phases[:bulk])
+		active.cosSin(cos, sin, phases[:bulk], amplitude)
 	}
-	cosSinPortable(cos[bulk:], sin[bulk:], phases[bulk:])
+	cosSinPortable(cos[bulk:], sin[bulk:], phases[bulk:], amplitude)
 }
 
 // AddScaled adds scale·src to dst.

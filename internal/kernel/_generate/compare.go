@@ -141,9 +141,7 @@ func logResiduals() {
 	TEXT("logResidualsAVX2", NOSPLIT, "func(x, y, mean *int16, blocks int, width, share int32) int32")
 	Pragma("noescape")
 	x, y, mean, sum := arg("x"), arg("y"), arg("mean"), zeroed()
-	width, share := splatArg("width"), splatArg("share")
-	VPBROADCASTW(width.AsX(), width)
-	VPBROADCASTW(share.AsX(), share)
+	width, share := splatArg16("width"), splatArg16("share")
 	repeat(arg("blocks"), func() {
 		residual, part, pairs := YMM(), YMM(), YMM()
 		VMOVDQU(at(y, 0), part)

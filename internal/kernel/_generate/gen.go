@@ -14,6 +14,7 @@ func main() {
 	ConstraintExpr("!noasm")
 	productTile("tileFloatAVX2", fusedMultiplyAdd, VADDPS)
 	productTile("tileIntAVX2", pairMultiplyAdd, VPADDD)
+	smallTile()
 	convolvePool()
 	cosSin()
 	widen("widenAVX2", "int32", 4, func(src, dst Op) { VPMOVSXDQ(src, dst) })
@@ -25,6 +26,7 @@ func main() {
 	squaredDistances()
 	coarseDistances()
 	sparseProducts()
+	addTails()
 	kthLaneMinimum()
 	maskBelow()
 	logResiduals()
@@ -32,8 +34,8 @@ func main() {
 	matchPatches()
 	scale()
 	addSigned()
-	maskNonzero()
-	interleave()
+	maskAbove()
+	shiftIn()
 	roots()
 	narrow()
 	transpose()
@@ -83,6 +85,13 @@ func splatArg(name string) VecVirtual {
 	}
 	v := YMM()
 	VBROADCASTSS(param.Addr, v)
+	return v
+}
+
+// splatArg16 fills a vector with the low half of an argument.
+func splatArg16(name string) VecVirtual {
+	v := splatArg(name)
+	VPBROADCASTW(v.AsX(), v)
 	return v
 }
 

@@ -40,33 +40,36 @@ func (t tile) step(madd multiplyAdd, row func(i int) Mem, panel Register) {
 	advance(panel, 64)
 }
 
-// productTile serves both element types: a word is one float32 or two int16.
-func productTile(name string, madd multiplyAdd, add func(...Op)) {
+// strip is a product tile's factors: six rows of words, and a panel.
+type strip struct{ upper, lower, row, step, panel Register }
+
+// beginTile starts a function with the arguments of all product tiles.
+func beginTile(name string) strip {
 	TEXT(name, NOSPLIT, "func(c *uint32, cRow int, a *uint32, aRow, aStep int, panel *uint32, steps int)")
 	Doc(name + " takes its strides in bytes.")
 	Pragma("noescape")
-	upper, aRow, aStep, panel := arg("a"), arg("aRow"), arg("aStep"), arg("panel")
-	lower := GP64()
-	LEAQ(Mem{Base: aRow, Index: aRow, Scale: 2}, lower)
-	ADDQ(upper, lower)
-	c, cRow, ahead := arg("c"), arg("cRow"), arg("c")
-	t := newTile()
-	for range t {
-		PREFETCHT0(at(ahead, 0))
-		PREFETCHT0(at(ahead, 63))
-		ADDQ(cRow, ahead)
-	}
-	repeat(arg("steps"), func() {
-		t.step(madd, func(i int) Mem {
-			base := []Register{upper, lower}[i/3]
-			if i%3 == 0 {
-				return at(base, 0)
-			}
-			return Mem{Base: base, Index: aRow, Scale: uint8(i % 3)}
-		}, panel)
-		ADDQ(aStep, upper)
-		ADDQ(aStep, lower)
-	})
+	s := strip{arg("a"), GP64(), arg("aRow"), arg("aStep"), arg("panel")}
+	LEAQ(Mem{Base: s.row, Index: s.row, Scale: 2}, s.lower)
+	ADDQ(s.upper, s.lower)
+	return s
+}
+
+// next multiplies one step into the tile.
+func (s strip) next(t tile, madd multiplyAdd) {
+	t.step(madd, func(i int) Mem {
+		base := []Register{s.upper, s.lower}[i/3]
+		if i%3 == 0 {
+			return at(base, 0)
+		}
+		return Mem{Base: base, Index: s.row, Scale: uint8(i % 3)}
+	}, s.panel)
+	ADDQ(s.step, s.upper)
+	ADDQ(s.step, s.lower)
+}
+
+// store has add take each vector of c into the tile, and writes that back.
+func (t tile) store(add func(...Op)) {
+	c, cRow := arg("c"), arg("cRow")
 	for i := range t {
 		for half, v := range t[i] {
 			add(at(c, 32*half), v, v)
@@ -74,6 +77,49 @@ func productTile(name string, madd multiplyAdd, add func(...Op)) {
 		}
 		ADDQ(cRow, c)
 	}
+}
+
+// productTile serves both element types: a word is one float32 or two int16.
+func productTile(name string, madd multiplyAdd, add func(...Op)) {
+	s, t := beginTile(name), newTile()
+	ahead, cRow := arg("c"), arg("cRow")
+	for range t {
+		PREFETCHT0(at(ahead, 0))
+		PREFETCHT0(at(ahead, 63))
+		ADDQ(cRow, ahead)
+	}
+	repeat(arg("steps"), func() { s.next(t, madd) })
+	t.store(add)
+	finish()
+}
+
+// smallTile takes words of four bytes: a's from 0 to 63, and the panel's within ±31. Eight steps of those fit 16 bits.
+func smallTile() {
+	const together = 8
+	ones := GLOBL("ones", RODATA|NOPTR)
+	DATA(0, U32(0x10001))
+	s, groups := beginTile("tileSmallAVX2"), arg("steps")
+	SHRQ(U8(3), groups)
+	repeat(groups, func() {
+		var t tile
+		for i := range t {
+			t[i] = [2]VecVirtual{YMM(), YMM()}
+		}
+		s.next(t, func(a, b, sum VecVirtual) { VPMADDUBSW(b, a, sum) })
+		for range together - 1 {
+			s.next(t, func(a, b, sum VecVirtual) {
+				product := YMM()
+				VPMADDUBSW(b, a, product)
+				VPADDW(product, sum, sum)
+			})
+		}
+		one := YMM()
+		VPBROADCASTD(ones, one)
+		t.store(func(operands ...Op) {
+			VPMADDWD(one, operands[1], operands[1])
+			VPADDD(operands...)
+		})
+	})
 	finish()
 }
 
@@ -97,6 +143,39 @@ func sparseProducts() {
 	VMOVDQU(sums[0], at(dst, 0))
 	VMOVDQU(sums[1], at(dst, 32))
 	finish()
+}
+
+func addTails() {
+	TEXT("addTailsAVX2", NOSPLIT, "func(row *int32, entries *uint16, tails *int32, count int)")
+	Pragma("noescape")
+	const group = 8
+	row, entries, tails := arg("row"), arg("entries"), arg("tails")
+	address := func(offset int) Register {
+		r := GP64()
+		MOVLQSX(at(tails, offset), r)
+		LEAQ(Mem{Base: entries, Index: r, Scale: 4}, r)
+		return r
+	}
+	repeat(arg("count"), func() {
+		entry, end, ahead, factor := address(0), address(4), address(8*group), GP32()
+		for line := range 3 {
+			PREFETCHT0(at(ahead, 64*line))
+		}
+		MOVWLSX(at(entry, 2), factor)
+		Label("group")
+		for i := range group {
+			index, product := GP64(), GP32()
+			MOVWQZX(at(entry, 4*i), index)
+			MOVWLSX(at(entry, 4*i+2), product)
+			IMULL(factor, product)
+			ADDL(product, Mem{Base: row, Index: index, Scale: 4})
+		}
+		advance(entry, 4*group)
+		CMPQ(entry, end)
+		JB(LabelRef("group"))
+		advance(tails, 8)
+	})
+	RET()
 }
 
 func convolvePool() {

@@ -11,10 +11,10 @@ import (
 func splat16(v int16) VecVirtual { return splat(uint32(uint16(v)) * 0x10001) }
 
 func cosSin() {
-	TEXT("cosSinAVX2", NOSPLIT, "func(cos, sin *int16, phases *int32, blocks int)")
+	TEXT("cosSinAVX2", NOSPLIT, "func(cos, sin *int16, phases *int32, blocks int, twiceAmplitude int32)")
 	Pragma("noescape")
 	cos, sin, phases := arg("cos"), arg("sin"), arg("phases")
-	quarter, one, c1, c3, c5, amplitude := splat16(1<<14), splat16(32767), splat16(25728), splat16(-10520), splat16(1177), splat16(2*1023)
+	quarter, one, c1, c3, c5, amplitude := splat16(1<<14), splat16(32767), splat16(25728), splat16(-10520), splat16(1177), splatArg16("twiceAmplitude")
 	wave := func(angle VecVirtual, dst Register) {
 		x, square, y := YMM(), YMM(), YMM()
 		VPABSW(angle, x)
@@ -197,39 +197,43 @@ func addSigned() {
 	finish()
 }
 
-func maskNonzero() {
-	TEXT("maskNonzeroAVX2", NOSPLIT, "func(masks *uint16, values *int16, blocks int)")
+func maskAbove() {
+	TEXT("maskAboveAVX2", NOSPLIT, "func(masks *uint16, values *int16, doubleBlocks int, limit int32)")
 	Pragma("noescape")
-	masks, values, zero := arg("masks"), arg("values"), zeroed()
-	repeat(arg("blocks"), func() {
-		v, mask := XMM(), GP32()
+	masks, values, limit, zero := arg("masks"), arg("values"), splatArg("limit"), zeroed()
+	VPBROADCASTB(limit.AsX(), limit)
+	repeat(arg("doubleBlocks"), func() {
+		v, mask := YMM(), GP32()
 		VMOVDQU(at(values, 0), v)
-		VPACKSSWB(at(values, 16), v, v)
-		VPCMPEQB(zero.AsX(), v, v)
+		VPACKSSWB(at(values, 32), v, v)
+		VPERMQ(U8(0xd8), v, v)
+		VPABSB(v, v)
+		VPSUBUSB(limit, v, v)
+		VPCMPEQB(zero, v, v)
 		VPMOVMSKB(v, mask)
 		NOTL(mask)
-		MOVW(mask.As16(), at(masks, 0))
-		advance(values, 32)
-		advance(masks, 2)
+		MOVL(mask, at(masks, 0))
+		advance(values, 64)
+		advance(masks, 4)
 	})
 	finish()
 }
 
-func interleave() {
-	TEXT("interleaveAVX2", NOSPLIT, "func(dst *uint32, low, high *int16, blocks int)")
+func shiftIn() {
+	TEXT("shiftInAVX2", NOSPLIT, "func(dst *uint32, src *int16, blocks int, down, up int32)")
 	Pragma("noescape")
-	dst, low, high := arg("dst"), arg("low"), arg("high")
+	dst, src, down, up := arg("dst"), arg("src"), splatArg("down"), splatArg("up")
 	repeat(arg("blocks"), func() {
 		for i := range 2 {
-			a, b := YMM(), YMM()
-			VPMOVZXWD(at(low, 16*i), a)
-			VPMOVZXWD(at(high, 16*i), b)
-			VPSLLD(U8(16), b, b)
-			VPOR(a, b, a)
-			VMOVDQU(a, at(dst, 32*i))
+			word, value := YMM(), YMM()
+			VMOVDQU(at(dst, 32*i), word)
+			VPMOVZXWD(at(src, 16*i), value)
+			VPSRLVD(down, word, word)
+			VPSLLVD(up, value, value)
+			VPOR(word, value, word)
+			VMOVDQU(word, at(dst, 32*i))
 		}
-		advance(low, 32)
-		advance(high, 32)
+		advance(src, 32)
 		advance(dst, 64)
 	})
 	finish()
