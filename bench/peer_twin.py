@@ -73,7 +73,8 @@ def convolved(spec: Record) -> Features:
     torch.set_num_threads(1)
     field = spec["fields"][0]
     channels, grid = field["shape"]["channels"], field["cnn"]["grid"]
-    filters = torch.tensor(field["cnn"]["filters"]).view(-1, 5, 5, channels).permute(0, 3, 1, 2) / 1024
+    weights = torch.tensor(field["cnn"]["filters"]) / torch.tensor(field["cnn"]["units"])[:, None]
+    filters = weights.view(-1, 5, 5, channels).permute(0, 3, 1, 2)
 
     def few(images: torch.Tensor) -> torch.Tensor:
         mean, square = (avg_pool2d(part.mean(1, keepdim=True), 5, 1) for part in (images, images * images))

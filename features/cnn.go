@@ -11,19 +11,20 @@ const (
 	patchSide = 5
 	// contrastFloor is added to a patch's variance, so that noise in flat areas stays small.
 	contrastFloor = 40
-	// responseBias is in standard deviations of a filter's response.
-	responseBias = 0.5
-	// filterUnit is the weight that stands for 1.
-	filterUnit = 1024
+	// Responses count in halves of the least of CNN.Units. A rectifier opens at half a standard deviation, which is that unit.
+	responseScale = 2
+	maxFilterUnit = 1024
 )
 
 // CNN describes one convolution layer: filters on contrast-normalised patches, rectified with both signs,
 // averaged over the cells of a grid, and square-rooted (Coates, Lee and Ng, 2011).
 type CNN struct {
 	// Size is at least 2·Grid²·len(Filters). Features past that are 0.
-	Size    int       `json:"size"`
-	Grid    int       `json:"grid"`
+	Size int `json:"size"`
+	Grid int `json:"grid"`
+	// The weights of a filter sum to 0, and their sizes to at most 254. Its unit is the weight that stands for 1.
 	Filters [][]int16 `json:"filters"`
+	Units   []int     `json:"units"`
 	// Mirrored counts the last filters, which are averaged over the image and its mirror image.
 	Mirrored int `json:"mirrored,omitempty"`
 }
@@ -31,7 +32,18 @@ type CNN struct {
 func (c *CNN) valid(shape Shape) bool {
 	return c.Grid > 0 && c.Grid <= maxGrid(shape) && len(c.Filters) > 0 && 2*c.Grid*c.Grid*len(c.Filters) <= c.Size &&
 		c.Mirrored >= 0 && c.Mirrored <= len(c.Filters) &&
-		!slices.ContainsFunc(c.Filters, func(filter []int16) bool { return len(filter) != patchSide*patchSide*shape.Channels })
+		len(c.Units) == len(c.Filters) && slices.Min(c.Units) > 0 && slices.Max(c.Units) <= maxFilterUnit &&
+		!slices.ContainsFunc(c.Filters, func(filter []int16) bool {
+			return len(filter) != patchSide*patchSide*shape.Channels || !isBalanced(filter)
+		})
+}
+
+func isBalanced(filter []int16) bool {
+	sum, sizes := 0, 0
+	for _, weight := range filter {
+		sum, sizes = sum+int(weight), sizes+max(int(weight), -int(weight))
+	}
+	return sum == 0 && sizes <= kernel.FilterSum
 }
 
 func maxGrid(shape Shape) int { return min(shape.Width, shape.Height) - patchSide }
@@ -40,8 +52,8 @@ type convolution struct {
 	CNN
 	shape   Shape
 	image   int             // index into Input.Images
-	filters *kernel.Columns // Filters, then the mirror images of the last
-	taps    []int32
+	filters *kernel.Filters // Filters, then the mirror images of the last
+	unit    int             // the least
 	cells   []cell
 }
 
@@ -49,35 +61,40 @@ type convolution struct {
 type cell []int32
 
 type convScratch struct {
-	pixels    []int16
-	gains     []float32
-	cellGains []float32
+	pixels    []uint32
+	gains     []int16
+	cellGains []int16
 	origins   []int32
 	pools     []float32
 }
 
 func (c *convolution) compile(image int) {
-	c.image = image
+	c.image, c.unit = image, slices.Min(c.Units)
 	// A patch's rows are read in pairs of values; an odd row ends with a weight of zero.
 	run, stride := patchSide*c.shape.Channels, c.shape.Width*c.shape.Channels
 	padded := kernel.RoundUp(run, 2)
+	var taps []int32
 	for y := range patchSide {
 		for x := 0; x < padded; x += 2 {
-			c.taps = append(c.taps, int32(y*stride+x))
+			taps = append(taps, int32(y*stride+x))
 		}
 	}
 	filters := slices.Clone(c.Filters)
 	for _, filter := range c.Filters[len(c.Filters)-c.Mirrored:] {
 		filters = append(filters, mirror(filter, c.shape.Channels))
 	}
-	c.filters = kernel.NewColumns(len(filters), patchSide*padded)
 	for j, filter := range filters {
 		weights := make([]int16, patchSide*padded)
 		for y := range patchSide {
 			copy(weights[y*padded:], filter[y*run:][:run])
 		}
-		c.filters.Set(j, weights)
+		filters[j] = weights
 	}
+	var scales []int16
+	for _, unit := range slices.Concat(c.Units, c.Units[len(c.Units)-c.Mirrored:]) {
+		scales = append(scales, int16(math.MaxInt16*c.unit/unit))
+	}
+	c.filters = kernel.NewFilters(taps, filters, scales)
 	across, down, side := c.shape.Width-patchSide+1, c.shape.Height-patchSide+1, c.Grid+1
 	c.cells = make([]cell, side*side)
 	for y := range down {
@@ -103,29 +120,25 @@ func (c *convolution) apply(dst Rows, inputs []Input, s *scratch) {
 	for i := range inputs {
 		if pixels := inputs[i].Images[c.image]; len(pixels) > 0 {
 			c.normalise(pixels, &s.conv)
-			c.convolve(&s.conv)
+			c.convolve(pixels, &s.conv)
 			c.joinMirrored(&s.conv)
 			c.pool(dst.Row(i), &s.conv)
 		}
 	}
 }
 
-// normalise centres the pixels, and sets the gain at each patch's origin to one over its contrast, or to 0
-// if it is flat.
+// normalise sets the gain at each patch's origin to responseScale·2¹⁵ over its contrast, or to 0 if it is flat.
 func (c *convolution) normalise(pixels []byte, s *convScratch) {
 	channels := c.shape.Channels
 	stride, run := c.shape.Width*channels, patchSide*channels
-	s.pixels, s.gains = kernel.Grow(s.pixels, len(pixels)+1), kernel.Grow(s.gains, len(pixels))
-	for i, v := range pixels {
-		s.pixels[i] = int16(v) - 128
-	}
+	s.gains = kernel.Grow(s.gains, len(pixels))
 	// Of each column of pixels, over the rows of a patch.
 	width := c.shape.Width
 	var sums, squares [maxSide]int32
 	var rowSums, rowSquares [patchSide][maxSide]int32
 	n := int32(patchSide * run)
 	for y := range c.shape.Height {
-		oldSums, oldSquares, row := &rowSums[y%patchSide], &rowSquares[y%patchSide], s.pixels[y*stride:][:stride]
+		oldSums, oldSquares, row := &rowSums[y%patchSide], &rowSquares[y%patchSide], pixels[y*stride:][:stride]
 		for x := range width {
 			sum := int32(row[x*channels])
 			square := sum * sum
@@ -140,9 +153,9 @@ func (c *convolution) normalise(pixels []byte, s *convScratch) {
 		for x := 0; x < width && y >= patchSide-1; x++ {
 			sum, square = sum+sums[x], square+squares[x]
 			if left := x - patchSide + 1; left >= 0 {
-				spread, gain := n*square-sum*sum, float32(0)
+				spread, gain := n*square-sum*sum, int16(0)
 				if spread >= n*n {
-					gain = float32(n) / filterUnit / float32(math.Sqrt(float64(spread+contrastFloor*n*n)))
+					gain = int16(float32(responseScale<<15*n)/float32(math.Sqrt(float64(float32(spread+contrastFloor*n*n)))) + 0.5)
 				}
 				s.gains[(y-patchSide+1)*stride+left*channels] = gain
 				sum, square = sum-sums[left], square-squares[left]
@@ -152,44 +165,38 @@ func (c *convolution) normalise(pixels []byte, s *convScratch) {
 }
 
 // convolve sums each filter's rectified responses over each cell.
-func (c *convolution) convolve(s *convScratch) {
-	filters := len(c.Filters) + c.Mirrored
-	s.pools = kernel.Grow(s.pools, 2*filters*len(c.cells))
-	clear(s.pools)
-	var pool [2 * kernel.Lanes]float32
+func (c *convolution) convolve(pixels []byte, s *convScratch) {
+	each := 2 * c.filters.Len()
+	s.pixels, s.pools = kernel.PairPixels(s.pixels, pixels), kernel.Grow(s.pools, each*len(c.cells))
 	for i, cell := range c.cells {
 		s.choose(cell)
-		sums, offset := s.pools[2*filters*i:], float32(responseBias*float32(len(s.origins)))
-		for first := 0; first < filters && len(s.origins) > 0; first += kernel.Lanes {
-			c.filters.ConvolvePool(&pool, first, s.pixels, s.origins, s.cellGains, c.taps, responseBias)
-			for j := range min(kernel.Lanes, filters-first) {
-				sums[first+j], sums[filters+first+j] = pool[j]-offset, -pool[kernel.Lanes+j]-offset
-			}
-		}
+		c.filters.Pool(s.pools[each*i:][:each], s.pixels, s.origins, s.cellGains, int16(c.unit))
 	}
 }
 
 // choose lists the patches of a cell that are not flat, filled up to whole tiles with some that have no gain.
 func (s *convScratch) choose(patches cell) {
-	s.origins, s.cellGains = s.origins[:0], s.cellGains[:0]
+	room, n := len(patches)+kernel.TileRows, 0
+	origins, gains := kernel.Grow(s.origins, room), kernel.Grow(s.cellGains, room)
 	for _, origin := range patches {
-		if gain := s.gains[origin]; gain != 0 {
-			s.origins, s.cellGains = append(s.origins, origin), append(s.cellGains, gain)
-		}
+		gain := s.gains[origin]
+		origins[n], gains[n] = origin, gain
+		n -= int(-gain >> 15) // a branch would be a coin toss
 	}
-	for len(s.origins)%kernel.TileRows != 0 {
-		s.origins, s.cellGains = append(s.origins, patches[len(patches)-1]), append(s.cellGains, 0)
+	for ; n%kernel.TileRows != 0; n++ {
+		origins[n], gains[n] = patches[len(patches)-1], 0
 	}
+	s.origins, s.cellGains = origins[:n], gains[:n]
 }
 
 // joinMirrored averages each mirrored filter's sums with those of its mirror image in the opposite cell.
 func (c *convolution) joinMirrored(s *convScratch) {
-	own, all, side := len(c.Filters), len(c.Filters)+c.Mirrored, c.Grid+1
-	for i := range c.cells {
+	own, all, side := len(c.Filters), c.filters.Len(), c.Grid+1
+	for i := 0; i < len(c.cells) && c.Mirrored > 0; i++ {
 		opposite := i/side*side + c.Grid - i%side
 		for sign := range 2 {
 			sums := s.pools[(2*i+sign)*all:][own-c.Mirrored : own]
-			kernel.AddScaled(sums, s.pools[(2*opposite+sign)*all:][own:all], 1)
+			kernel.AddScaled(sums, s.pools[(2*opposite+sign)*all:][own:own+c.Mirrored], 1)
 			kernel.Scale(sums, 0.5)
 		}
 	}
@@ -197,7 +204,7 @@ func (c *convolution) joinMirrored(s *convScratch) {
 
 // pool averages each two by two cells, so that neighbouring features overlap by half.
 func (c *convolution) pool(dst []int16, s *convScratch) {
-	own, all, side := len(c.Filters), len(c.Filters)+c.Mirrored, c.Grid+1
+	own, all, side := len(c.Filters), c.filters.Len(), c.Grid+1
 	for i := range c.Grid * c.Grid {
 		at := i/c.Grid*side + i%c.Grid
 		sums, patches := s.pools[2*at*all:][:2*all], len(c.cells[at]) // no later feature needs this cell
@@ -206,7 +213,7 @@ func (c *convolution) pool(dst []int16, s *convScratch) {
 			patches += len(c.cells[cell])
 		}
 		for sign := range 2 {
-			kernel.Roots(dst[(2*i+sign)*own:][:own], sums[sign*all:][:own], 512*512/float32(patches))
+			kernel.Roots(dst[(2*i+sign)*own:][:own], sums[sign*all:][:own], 512*512/float32(patches*responseScale*c.unit))
 		}
 	}
 }

@@ -110,12 +110,14 @@ func TestConvolutionMatchesItsDefinition(t *testing.T) {
 			var response, sum, squares float64
 			for k, weight := range filter {
 				v := float64(pixels[(cell/4*2+p/6+k/15)*19*3+(cell%4*3+p%6)*3+k%15]) - 128
-				response, sum, squares = response+float64(weight)/filterUnit*v, sum+v, squares+v*v
+				response, sum, squares = response+float64(weight)/float64(cnn.Units[i%len(cnn.Filters)])*v, sum+v, squares+v*v
 			}
-			mean += max(sign*response/math.Sqrt(squares/75-sum*sum/75/75+contrastFloor)-responseBias, 0) / 24
+			mean += max(sign*response/math.Sqrt(squares/75-sum*sum/75/75+contrastFloor)-0.5, 0) / 24
 		}
-		if want := min(512*math.Sqrt(mean), kernel.Amplitude); math.Abs(float64(rows.Row(0)[i])-want) > 1 {
-			t.Fatalf("feature %d is %d, want %.1f", i, rows.Row(0)[i], want)
+		// Each response is rounded to a step, and the root to a whole number.
+		step, got := 1/float64(responseScale*slices.Min(cnn.Units)), float64(rows.Row(0)[i])
+		if root := func(mean float64) float64 { return min(512*math.Sqrt(max(mean, 0)), kernel.Amplitude) }; got < root(mean-step/4)-1 || got > root(mean+step/4)+1 {
+			t.Fatalf("feature %d is %v, want %.1f", i, got, root(mean))
 		}
 	}
 }
@@ -157,7 +159,7 @@ func TestGoldenDigest(t *testing.T) {
 		must.Have(0, binary.Write(hash, binary.LittleEndian, m.Key(nil, &inputs[i], rows.Row(i))))
 		must.Have(0, binary.Write(hash, binary.LittleEndian, rows.Row(i)))
 	}
-	if got := fmt.Sprintf("%x", hash.Sum(nil)[:16]); got != "8090825fc094e92818bbb7fbd78df5f8" || len(m.BlockSizes()) != 4 {
+	if got := fmt.Sprintf("%x", hash.Sum(nil)[:16]); got != "8b63db5f37c09802a30b9a1c2db7c909" || len(m.BlockSizes()) != 4 {
 		t.Errorf("digest %s on the %s path, with blocks %v", got, kernel.Path(), m.BlockSizes())
 	}
 }
@@ -290,9 +292,14 @@ func TestGoldenDigestOfMirroredFiltersAndFlatPatches(t *testing.T) {
 	for i := range shape.Width * shape.Height {
 		mirrored = append(mirrored, pixels[3*(i+shape.Width-1-2*(i%shape.Width)):][:3]...)
 	}
-	cnn := CNN{Size: 2 * 4 * 4 * 20, Grid: 4, Filters: make([][]int16, 20), Mirrored: 17}
-	for i := range 20 * 75 {
-		cnn.Filters[i%20] = append(cnn.Filters[i%20], int16(random.below(201)-100))
+	cnn := CNN{Size: 2 * 4 * 4 * 20, Grid: 4, Mirrored: 17}
+	for j := range 20 {
+		filter := make([]int16, 75)
+		for range kernel.FilterSum / 2 {
+			filter[random.below(30)]++
+			filter[30+random.below(45)]--
+		}
+		cnn.Filters, cnn.Units = append(cnn.Filters, filter), append(cnn.Units, 20+j)
 	}
 	var rows Rows
 	must.Have(NewMap(&Spec{Version: Version, Fields: []Field{{Name: "x", Type: Image, Shape: shape, CNN: cnn}}})).
@@ -305,7 +312,7 @@ func TestGoldenDigestOfMirroredFiltersAndFlatPatches(t *testing.T) {
 	if largest[false] > 1 || largest[true] < 50 {
 		t.Errorf("mirroring changes mirrored features by %d, and plain ones by %d", largest[false], largest[true])
 	}
-	if got := fmt.Sprintf("%.8x", sha256.Sum256(must.Have(binary.Append(nil, binary.LittleEndian, rows.Row(0))))); got != "fc2142c4b3da7174" {
+	if got := fmt.Sprintf("%.8x", sha256.Sum256(must.Have(binary.Append(nil, binary.LittleEndian, rows.Row(0))))); got != "31fba4d4d1a34c6b" {
 		t.Errorf("digest %s on the %s path", got, kernel.Path())
 	}
 }
@@ -314,5 +321,18 @@ func TestShiftedRepeatsTheEdge(t *testing.T) {
 	m, in := &Map{images: []*convolution{{shape: Shape{3, 2, 1}}}}, Input{Images: [][]byte{{1, 2, 3, 4, 5, 6}}}
 	if got := fmt.Sprint(m.Shifted(in, 1, 0).Images, m.Shifted(in, 0, -1).Images, in.Images); got != "[[1 1 2 4 4 5]] [[4 5 6 4 5 6]] [[1 2 3 4 5 6]]" {
 		t.Error(got)
+	}
+}
+
+func TestGoldenDigestOfSmallFeatures(t *testing.T) {
+	records := generate(50, func(i int, rng *rand.Rand) string { return fmt.Sprintf(`{"x":%d,"shop":"s%d"}`, rng.IntN(100), i%3) })
+	if !must.Have(Infer(records, Options{})).Fourier.Small || must.Have(Infer(generate(3, mixed), Options{})).Fourier.Small {
+		t.Error("features are to be small just where all are Fourier features")
+	}
+	fields := []Field{{Name: "x", Type: Number, Center: []float64{50}, Scale: []float64{30}}, {Name: "shop", Type: Category}}
+	rows, _ := featuresOf(must.Have(NewMap(&Spec{Version: Version, Fields: fields, Fourier: Fourier{Size: 96, Bandwidths: []float64{1}, Small: true}})), records)
+	got := fmt.Sprintf("%.8x", sha256.Sum256(must.Have(binary.Append(nil, binary.LittleEndian, rows.Data))))
+	if got != "fdf60aeb70510e52" || slices.Max(rows.Data) != kernel.SmallAmplitude {
+		t.Errorf("digest %s on the %s path, with features up to %d", got, kernel.Path(), slices.Max(rows.Data))
 	}
 }

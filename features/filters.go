@@ -14,7 +14,7 @@ type floats = kernel.Matrix[float32]
 
 // learnFilters returns the centroids of whitened patches (Coates and Ng, 2012), scaled so that their responses
 // have unit variance. A centroid of few patches would show them, so it is replaced by noise.
-func learnFilters(images [][]byte, shape Shape, count int, random *stream) [][]int16 {
+func learnFilters(images [][]byte, shape Shape, count int, random *stream) (filters [][]int16, units []int) {
 	patches := samplePatches(images, shape, random)
 	whitening, white := whiten(patches), kernel.NewMatrix[float32](patches.Rows, patches.Cols)
 	kernel.AddProduct(white, 1, patches, whitening)
@@ -28,15 +28,32 @@ func learnFilters(images [][]byte, shape Shape, count int, random *stream) [][]i
 		center(weights.Row(j))
 	}
 	kernel.AddProduct(responses, 1, weights, patches.T())
-	filters := make([][]int16, count)
-	for j := range filters {
+	for j := range count {
 		// The floor keeps a filter finite when the sample is blank.
 		deviation := max(length(responses.Row(j))/math.Sqrt(float64(patches.Rows)), length(weights.Row(j))/8)
-		for _, w := range weights.Row(j) {
-			filters[j] = append(filters[j], int16(math.Round(float64(w)*filterUnit/deviation)))
+		kernel.Scale(weights.Row(j), float32(1/deviation))
+		filter, unit := roundFilter(weights.Row(j))
+		filters, units = append(filters, filter), append(units, unit)
+	}
+	return filters, units
+}
+
+// roundFilter rounds the weights as finely as the limit on their sizes allows. It rounds their running sums, so that
+// those still end at 0, and the errors of neighbouring pixels cancel.
+func roundFilter(weights []float32) (filter []int16, unit int) {
+	filter = make([]int16, len(weights))
+	for unit = int(min(kernel.FilterSum/length(weights), maxFilterUnit)); unit > 0; unit-- {
+		sum := 0.0
+		for k, w := range weights {
+			before := math.Round(sum)
+			sum += float64(w) * float64(unit)
+			filter[k] = int16(math.Round(sum) - before)
+		}
+		if isBalanced(filter) {
+			break
 		}
 	}
-	return filters
+	return filter, unit
 }
 
 // samplePatches returns random patches, each less its mean and over its contrast.

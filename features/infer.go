@@ -170,7 +170,7 @@ func (s *Spec) fit(sample []*record.Record) {
 		for cnn.Grid > 1 && cnn.Size < 2*24*cnn.Grid*cnn.Grid {
 			cnn.Grid--
 		}
-		cnn.Filters = learnFilters(images, slot.Shape, cnn.Size/(2*cnn.Grid*cnn.Grid), &random)
+		cnn.Filters, cnn.Units = learnFilters(images, slot.Shape, cnn.Size/(2*cnn.Grid*cnn.Grid), &random)
 		cnn.Mirrored = max(len(cnn.Filters)-plainFilters, 0)
 	}
 }

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/base64"
 	"errors"
@@ -45,19 +46,22 @@ func (f *Field) DecodeImage() (image.Image, error) {
 			return nil, fmt.Errorf("corrupt image: %w", err)
 		}
 	}
-	size, _, err := image.DecodeConfig(bytes.NewReader(file))
+	size, _, err := image.DecodeConfig(peeker(file))
 	if err != nil {
 		return nil, fmt.Errorf("corrupt image: %w", err)
 	}
 	if pixels := int64(size.Width) * int64(size.Height); pixels > MaxPixels || pixels == 0 {
 		return nil, fmt.Errorf("an image of %d×%d pixels; it must have 1 to %d", size.Width, size.Height, MaxPixels)
 	}
-	picture, _, err := image.Decode(bytes.NewReader(file))
+	picture, _, err := image.Decode(peeker(file))
 	if err != nil {
 		return nil, fmt.Errorf("corrupt image: %w", err)
 	}
 	return picture, nil
 }
+
+// peeker spares the image package a buffer that would be larger than most files.
+func peeker(file []byte) *bufio.Reader { return bufio.NewReaderSize(bytes.NewReader(file), 64) }
 
 // PNGBuffer lets one png.Encoder reuse its compressor.
 type PNGBuffer struct{ buffer *png.EncoderBuffer }

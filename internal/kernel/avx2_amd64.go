@@ -20,7 +20,7 @@ func tileIntAVX2(c *uint32, cRow int, a *uint32, aRow int, aStep int, panel *uin
 func tileSmallAVX2(c *uint32, cRow int, a *uint32, aRow int, aStep int, panel *uint32, steps int)
 
 //go:noescape
-func convolvePoolAVX2(pool *float32, pixels *int16, origins *int32, gains *float32, tiles int, taps *int32, steps int, panel *uint32, bias float32)
+func convolvePoolAVX2(above *float32, below *float32, pixels *uint32, origins *int32, gains *int16, tiles int, taps *int32, steps int, panel *int8, scales *int16, bias int32)
 
 //go:noescape
 func cosSinAVX2(cos *int16, sin *int16, phases *int32, blocks int, twiceAmplitude int32)

@@ -80,14 +80,3 @@ func (c *Columns) projectSparse(dst *Matrix[int32], x Matrix[int16], w *workspac
 		}
 	}
 }
-
-// ConvolvePool applies the Lanes filters of c from first on to patches of an image, and sums both rectified
-// responses over the patches. A patch is the pairs of pixels at its origin plus each tap; r is its inner
-// product with filter j, times its gain. Then pool[j] = Σ max(r, bias) and pool[Lanes+j] = Σ min(r, −bias).
-// The number of patches is a multiple of TileRows, and origins and taps ascend.
-func (c *Columns) ConvolvePool(pool *[2 * Lanes]float32, first int, pixels []int16, origins []int32, gains []float32, taps []int32, bias float32) {
-	require(len(taps) == c.steps && len(origins)%TileRows == 0 && len(gains) == len(origins))
-	_ = pixels[origins[len(origins)-1]+taps[len(taps)-1]+1]
-	clear(pool[:])
-	active.convolvePool(pool, pixels, origins, gains, taps, c.panel(first), bias)
-}

@@ -9,7 +9,7 @@ type kernels struct {
 	tileFloat        tileFunc
 	tileInt          tileFunc
 	tileSmall        tileFunc // for words of four bytes; nil where tileInt is no slower
-	convolvePool     func(pool *[2 * Lanes]float32, pixels []int16, origins []int32, gains []float32, taps []int32, panel []uint32, bias float32)
+	convolvePool     func(above, below []float32, pixels []uint32, origins []int32, gains []int16, taps []int32, panel []int8, scales []int16, bias int16)
 	cosSin           func(cos, sin []int16, phases []int32, amplitude int16)
 	widen            func(dst []int64, src []int32)
 	addScaled        func(dst, src []float32, scale float32)

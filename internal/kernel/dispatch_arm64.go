@@ -11,7 +11,7 @@ func tileFloatNEON(c *uint32, cRow int, a *uint32, aRow, aStep int, panel *uint3
 func tileIntNEON(c *uint32, cRow int, a *uint32, aRow, aStep int, panel *uint32, steps int)
 
 //go:noescape
-func convolvePoolNEON(pool *float32, pixels *int16, origins *int32, gains *float32, tiles int, taps *int32, steps int, panel *uint32, bias float32)
+func convolvePoolNEON(above, below *float32, pixels *uint32, origins *int32, gains *int16, tiles int, taps *int32, steps int, panel *int8, scales *int16, bias int32)
 
 func init() {
 	active.name = "neon"

@@ -4,7 +4,7 @@ package kernel
 
 type (
 	assembledTile        func(c *uint32, cRow int, a *uint32, aRow, aStep int, panel *uint32, steps int)
-	assembledConvolution func(pool *float32, pixels *int16, origins *int32, gains *float32, tiles int, taps *int32, steps int, panel *uint32, bias float32)
+	assembledConvolution func(above, below *float32, pixels *uint32, origins *int32, gains *int16, tiles int, taps *int32, steps int, panel *int8, scales *int16, bias int32)
 )
 
 func (tile assembledTile) call(c []uint32, cRow int, a []uint32, aRow, aStep int, panel []uint32) {
@@ -13,7 +13,7 @@ func (tile assembledTile) call(c []uint32, cRow int, a []uint32, aRow, aStep int
 
 func (k *kernels) useTiles(floats, ints assembledTile, convolve assembledConvolution) {
 	k.tileFloat, k.tileInt = floats.call, ints.call
-	k.convolvePool = func(pool *[2 * Lanes]float32, pixels []int16, origins []int32, gains []float32, taps []int32, panel []uint32, bias float32) {
-		convolve(&pool[0], &pixels[0], &origins[0], &gains[0], len(origins)/TileRows, &taps[0], len(taps), &panel[0], bias)
+	k.convolvePool = func(above, below []float32, pixels []uint32, origins []int32, gains []int16, taps []int32, panel []int8, scales []int16, bias int16) {
+		convolve(&above[0], &below[0], &pixels[0], &origins[0], &gains[0], len(origins)/TileRows, &taps[0], len(taps), &panel[0], &scales[0], int32(bias))
 	}
 }

@@ -1,7 +1,7 @@
 // Package kernel holds the hot loops. Each has generated AVX2 assembly, chosen at run time, and a
 // portable twin, which the noasm build tag selects everywhere. The product and convolution tiles have NEON twins too.
 //
-// The integer kernels and ConvolvePool give the same bits on every path, so features and sketches may be
+// The integer kernels, Filters among them, give the same bits on every path, so features and sketches may be
 // built from them. The float32 products and Softmax may differ in their last bits.
 //
 // Arguments that are written never overlap those that are read. Shapes that do not fit panic.

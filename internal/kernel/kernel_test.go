@@ -258,38 +258,50 @@ func TestNearestMatchesSorting(t *testing.T) {
 	})
 }
 
-func TestConvolvePoolMatchesItsTwinAndTheDefinition(t *testing.T) {
-	rng := rand.New(rand.NewPCG(3, 4))
-	for _, steps := range awkward[:9] {
-		const bias = 0.5
-		pixels, filters := randomInts(rng, 1, 400).Row(0), randomInts(rng, Lanes, 2*steps)
-		origins, gains, taps := make([]int32, TileRows*(1+steps%4)), []float32(nil), make([]int32, steps)
-		for i := range origins {
-			origins[i], gains = int32(7*i), append(gains, rng.Float32()*1e-6)
-		}
-		for k := range taps {
-			taps[k] = int32(3 * k)
-		}
-		var got, twin [2 * Lanes]float32
-		columns := columnsOf(filters)
-		columns.ConvolvePool(&got, 0, pixels, origins, gains, taps, bias)
-		if convolvePoolPortable(&twin, pixels, origins, gains, taps, columns.words, bias); got != twin {
-			t.Fatalf("%d steps: %v, twin %v", steps, got, twin)
-		}
-		for j := range Lanes {
-			var above, below float64
-			for i, origin := range origins {
-				var r float64
-				for k, weight := range filters.Row(j) {
-					r += float64(weight) * float64(pixels[int(origin+taps[k/2])+k%2]) * float64(gains[i])
+func TestFiltersPoolTheirRectifiedResponses(t *testing.T) {
+	onEachPath(t, func(t *testing.T, rng *rand.Rand) {
+		for _, steps := range awkward[:9] {
+			const bias = 40
+			pixels, filters, taps := make([]byte, 400), make([][]int16, pick(rng)), make([]int32, steps)
+			for i := range pixels {
+				pixels[i] = byte(min(max(rng.IntN(500)-120, 0), 255))
+			}
+			var scales []int16
+			for j := range filters {
+				filters[j], scales = make([]int16, 2*steps), append(scales, int16(math.MaxInt16-rng.IntN(1+70*j)))
+				for range FilterSum / 2 { // the first filters put all on few weights, and so reach the limit of 16 bits
+					filters[j][2*rng.IntN(min(j+1, steps))]++
+					filters[j][2*rng.IntN(min(j+1, steps))+1]--
 				}
-				above, below = above+max(r, bias), below+min(r, -bias)
 			}
-			if math.Abs(above-float64(got[j])) > 1e-3 || math.Abs(below-float64(got[Lanes+j])) > 1e-3 {
-				t.Fatalf("filter %d: %v and %v, want %v and %v", j, got[j], got[Lanes+j], above, below)
+			origins, gains := make([]int32, TileRows*(steps%4)), []int16(nil)
+			for i := range origins {
+				origins[i], gains = int32(7*i), append(gains, int16(rng.IntN(5000)))
+			}
+			for k := range taps {
+				taps[k] = int32(3 * k)
+			}
+			bank := NewFilters(taps, filters, scales)
+			got := make([]float32, 2*bank.Len())
+			bank.Pool(got, PairPixels(nil, pixels), origins, gains, bias)
+			for j, filter := range filters {
+				var above, below float64
+				for i, origin := range origins {
+					var r float64
+					for k, weight := range filter {
+						r += float64(weight) * float64(pixels[int(origin+taps[k/2])+k%2])
+					}
+					for _, factor := range []int16{scales[j], gains[i]} {
+						r = math.Floor(r*float64(factor)/(1<<15) + 0.5)
+					}
+					above, below = above+max(r-bias, 0), below+max(-r-bias, 0)
+				}
+				if float64(got[j]) != above || float64(got[bank.Len()+j]) != below {
+					t.Fatalf("%d taps, filter %d: %v and %v, want %v and %v", steps, j, got[j], got[bank.Len()+j], above, below)
+				}
 			}
 		}
-	}
+	})
 }
 
 func TestMatchPatchesFindsTheNearestPatchWithinReach(t *testing.T) {

@@ -337,32 +337,34 @@ step:
 	ADD R2, R1
 	RET
 
-TEXT ·convolvePoolNEON(SB), NOSPLIT, $0-68
-	MOVD pool+0(FP), R1
-	MOVD pixels+8(FP), R2
-	MOVD origins+16(FP), R12
-	MOVD gains+24(FP), R13
-	MOVD tiles+32(FP), R14
-	FMOVS bias+64(FP), F6
-	VDUP V6.S[0], V6.S4
-	WORD $0x6ea0f8c7 // fneg v7.4s, v6.4s
+TEXT ·convolvePoolNEON(SB), NOSPLIT, $0-84
+	MOVD above+0(FP), R1
+	MOVD below+8(FP), R19
+	MOVD pixels+16(FP), R2
+	MOVD origins+24(FP), R12
+	MOVD gains+32(FP), R13
+	MOVD tiles+40(FP), R14
+	MOVD scales+72(FP), R22
+	MOVW bias+80(FP), R20
+	NEG R20, R21
+	VMOVI $128, V7.B16
 
 tile:
 	MOVW.P 4(R12), R3
-	ADD R3<<1, R2, R6
+	ADD R3<<2, R2, R6
 	MOVW.P 4(R12), R3
-	ADD R3<<1, R2, R7
+	ADD R3<<2, R2, R7
 	MOVW.P 4(R12), R3
-	ADD R3<<1, R2, R8
+	ADD R3<<2, R2, R8
 	MOVW.P 4(R12), R3
-	ADD R3<<1, R2, R9
+	ADD R3<<2, R2, R9
 	MOVW.P 4(R12), R3
-	ADD R3<<1, R2, R10
+	ADD R3<<2, R2, R10
 	MOVW.P 4(R12), R3
-	ADD R3<<1, R2, R11
-	MOVD taps+40(FP), R4
-	MOVD steps+48(FP), R5
-	MOVD panel+56(FP), R0
+	ADD R3<<2, R2, R11
+	MOVD taps+48(FP), R4
+	MOVD steps+56(FP), R5
+	MOVD panel+64(FP), R0
 	VEOR V8.B16, V8.B16, V8.B16
 	VEOR V9.B16, V9.B16, V9.B16
 	VEOR V10.B16, V10.B16, V10.B16
@@ -390,231 +392,371 @@ tile:
 
 step:
 	MOVW.P 4(R4), R3
-	LSL $1, R3
-	VLD2.P 32(R0), [V0.H8, V1.H8]
-	VLD2.P 32(R0), [V2.H8, V3.H8]
-	FMOVS (R6)(R3), F4
-	WORD $0x0f442008 // smlal v8.4s, v0.4h, v4.h[0]
-	WORD $0x4f442009 // smlal2 v9.4s, v0.8h, v4.h[0]
-	WORD $0x0f44204a // smlal v10.4s, v2.4h, v4.h[0]
-	WORD $0x4f44204b // smlal2 v11.4s, v2.8h, v4.h[0]
-	WORD $0x0f542028 // smlal v8.4s, v1.4h, v4.h[1]
-	WORD $0x4f542029 // smlal2 v9.4s, v1.8h, v4.h[1]
-	WORD $0x0f54206a // smlal v10.4s, v3.4h, v4.h[1]
-	WORD $0x4f54206b // smlal2 v11.4s, v3.8h, v4.h[1]
-	FMOVS (R7)(R3), F5
-	WORD $0x0f45200c // smlal v12.4s, v0.4h, v5.h[0]
-	WORD $0x4f45200d // smlal2 v13.4s, v0.8h, v5.h[0]
-	WORD $0x0f45204e // smlal v14.4s, v2.4h, v5.h[0]
-	WORD $0x4f45204f // smlal2 v15.4s, v2.8h, v5.h[0]
-	WORD $0x0f55202c // smlal v12.4s, v1.4h, v5.h[1]
-	WORD $0x4f55202d // smlal2 v13.4s, v1.8h, v5.h[1]
-	WORD $0x0f55206e // smlal v14.4s, v3.4h, v5.h[1]
-	WORD $0x4f55206f // smlal2 v15.4s, v3.8h, v5.h[1]
-	FMOVS (R8)(R3), F4
-	WORD $0x0f442010 // smlal v16.4s, v0.4h, v4.h[0]
-	WORD $0x4f442011 // smlal2 v17.4s, v0.8h, v4.h[0]
-	WORD $0x0f442052 // smlal v18.4s, v2.4h, v4.h[0]
-	WORD $0x4f442053 // smlal2 v19.4s, v2.8h, v4.h[0]
-	WORD $0x0f542030 // smlal v16.4s, v1.4h, v4.h[1]
-	WORD $0x4f542031 // smlal2 v17.4s, v1.8h, v4.h[1]
-	WORD $0x0f542072 // smlal v18.4s, v3.4h, v4.h[1]
-	WORD $0x4f542073 // smlal2 v19.4s, v3.8h, v4.h[1]
-	FMOVS (R9)(R3), F5
-	WORD $0x0f452014 // smlal v20.4s, v0.4h, v5.h[0]
-	WORD $0x4f452015 // smlal2 v21.4s, v0.8h, v5.h[0]
-	WORD $0x0f452056 // smlal v22.4s, v2.4h, v5.h[0]
-	WORD $0x4f452057 // smlal2 v23.4s, v2.8h, v5.h[0]
-	WORD $0x0f552034 // smlal v20.4s, v1.4h, v5.h[1]
-	WORD $0x4f552035 // smlal2 v21.4s, v1.8h, v5.h[1]
-	WORD $0x0f552076 // smlal v22.4s, v3.4h, v5.h[1]
-	WORD $0x4f552077 // smlal2 v23.4s, v3.8h, v5.h[1]
-	FMOVS (R10)(R3), F4
-	WORD $0x0f442018 // smlal v24.4s, v0.4h, v4.h[0]
-	WORD $0x4f442019 // smlal2 v25.4s, v0.8h, v4.h[0]
-	WORD $0x0f44205a // smlal v26.4s, v2.4h, v4.h[0]
-	WORD $0x4f44205b // smlal2 v27.4s, v2.8h, v4.h[0]
-	WORD $0x0f542038 // smlal v24.4s, v1.4h, v4.h[1]
-	WORD $0x4f542039 // smlal2 v25.4s, v1.8h, v4.h[1]
-	WORD $0x0f54207a // smlal v26.4s, v3.4h, v4.h[1]
-	WORD $0x4f54207b // smlal2 v27.4s, v3.8h, v4.h[1]
-	FMOVS (R11)(R3), F5
-	WORD $0x0f45201c // smlal v28.4s, v0.4h, v5.h[0]
-	WORD $0x4f45201d // smlal2 v29.4s, v0.8h, v5.h[0]
-	WORD $0x0f45205e // smlal v30.4s, v2.4h, v5.h[0]
-	WORD $0x4f45205f // smlal2 v31.4s, v2.8h, v5.h[0]
-	WORD $0x0f55203c // smlal v28.4s, v1.4h, v5.h[1]
-	WORD $0x4f55203d // smlal2 v29.4s, v1.8h, v5.h[1]
-	WORD $0x0f55207e // smlal v30.4s, v3.4h, v5.h[1]
-	WORD $0x4f55207f // smlal2 v31.4s, v3.8h, v5.h[1]
+	VLD2.P 32(R0), [V0.B16, V1.B16]
+	VLD2.P 32(R0), [V2.B16, V3.B16]
+	ADD R3<<2, R6, R15
+	VLD2R (R15), [V4.B16, V5.B16]
+	VEOR V7.B16, V4.B16, V4.B16
+	WORD $0x0e248008 // smlal v8.8h, v0.8b, v4.8b
+	WORD $0x4e248009 // smlal2 v9.8h, v0.16b, v4.16b
+	WORD $0x0e24804a // smlal v10.8h, v2.8b, v4.8b
+	WORD $0x4e24804b // smlal2 v11.8h, v2.16b, v4.16b
+	VEOR V7.B16, V5.B16, V5.B16
+	WORD $0x0e258028 // smlal v8.8h, v1.8b, v5.8b
+	WORD $0x4e258029 // smlal2 v9.8h, v1.16b, v5.16b
+	WORD $0x0e25806a // smlal v10.8h, v3.8b, v5.8b
+	WORD $0x4e25806b // smlal2 v11.8h, v3.16b, v5.16b
+	ADD R3<<2, R7, R15
+	VLD2R (R15), [V4.B16, V5.B16]
+	VEOR V7.B16, V4.B16, V4.B16
+	WORD $0x0e24800c // smlal v12.8h, v0.8b, v4.8b
+	WORD $0x4e24800d // smlal2 v13.8h, v0.16b, v4.16b
+	WORD $0x0e24804e // smlal v14.8h, v2.8b, v4.8b
+	WORD $0x4e24804f // smlal2 v15.8h, v2.16b, v4.16b
+	VEOR V7.B16, V5.B16, V5.B16
+	WORD $0x0e25802c // smlal v12.8h, v1.8b, v5.8b
+	WORD $0x4e25802d // smlal2 v13.8h, v1.16b, v5.16b
+	WORD $0x0e25806e // smlal v14.8h, v3.8b, v5.8b
+	WORD $0x4e25806f // smlal2 v15.8h, v3.16b, v5.16b
+	ADD R3<<2, R8, R15
+	VLD2R (R15), [V4.B16, V5.B16]
+	VEOR V7.B16, V4.B16, V4.B16
+	WORD $0x0e248010 // smlal v16.8h, v0.8b, v4.8b
+	WORD $0x4e248011 // smlal2 v17.8h, v0.16b, v4.16b
+	WORD $0x0e248052 // smlal v18.8h, v2.8b, v4.8b
+	WORD $0x4e248053 // smlal2 v19.8h, v2.16b, v4.16b
+	VEOR V7.B16, V5.B16, V5.B16
+	WORD $0x0e258030 // smlal v16.8h, v1.8b, v5.8b
+	WORD $0x4e258031 // smlal2 v17.8h, v1.16b, v5.16b
+	WORD $0x0e258072 // smlal v18.8h, v3.8b, v5.8b
+	WORD $0x4e258073 // smlal2 v19.8h, v3.16b, v5.16b
+	ADD R3<<2, R9, R15
+	VLD2R (R15), [V4.B16, V5.B16]
+	VEOR V7.B16, V4.B16, V4.B16
+	WORD $0x0e248014 // smlal v20.8h, v0.8b, v4.8b
+	WORD $0x4e248015 // smlal2 v21.8h, v0.16b, v4.16b
+	WORD $0x0e248056 // smlal v22.8h, v2.8b, v4.8b
+	WORD $0x4e248057 // smlal2 v23.8h, v2.16b, v4.16b
+	VEOR V7.B16, V5.B16, V5.B16
+	WORD $0x0e258034 // smlal v20.8h, v1.8b, v5.8b
+	WORD $0x4e258035 // smlal2 v21.8h, v1.16b, v5.16b
+	WORD $0x0e258076 // smlal v22.8h, v3.8b, v5.8b
+	WORD $0x4e258077 // smlal2 v23.8h, v3.16b, v5.16b
+	ADD R3<<2, R10, R15
+	VLD2R (R15), [V4.B16, V5.B16]
+	VEOR V7.B16, V4.B16, V4.B16
+	WORD $0x0e248018 // smlal v24.8h, v0.8b, v4.8b
+	WORD $0x4e248019 // smlal2 v25.8h, v0.16b, v4.16b
+	WORD $0x0e24805a // smlal v26.8h, v2.8b, v4.8b
+	WORD $0x4e24805b // smlal2 v27.8h, v2.16b, v4.16b
+	VEOR V7.B16, V5.B16, V5.B16
+	WORD $0x0e258038 // smlal v24.8h, v1.8b, v5.8b
+	WORD $0x4e258039 // smlal2 v25.8h, v1.16b, v5.16b
+	WORD $0x0e25807a // smlal v26.8h, v3.8b, v5.8b
+	WORD $0x4e25807b // smlal2 v27.8h, v3.16b, v5.16b
+	ADD R3<<2, R11, R15
+	VLD2R (R15), [V4.B16, V5.B16]
+	VEOR V7.B16, V4.B16, V4.B16
+	WORD $0x0e24801c // smlal v28.8h, v0.8b, v4.8b
+	WORD $0x4e24801d // smlal2 v29.8h, v0.16b, v4.16b
+	WORD $0x0e24805e // smlal v30.8h, v2.8b, v4.8b
+	WORD $0x4e24805f // smlal2 v31.8h, v2.16b, v4.16b
+	VEOR V7.B16, V5.B16, V5.B16
+	WORD $0x0e25803c // smlal v28.8h, v1.8b, v5.8b
+	WORD $0x4e25803d // smlal2 v29.8h, v1.16b, v5.16b
+	WORD $0x0e25807e // smlal v30.8h, v3.8b, v5.8b
+	WORD $0x4e25807f // smlal2 v31.8h, v3.16b, v5.16b
 	SUBS $1, R5
 	BNE step
-	VLD1R.P 4(R13), [V0.S4]
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e20dd08 // fmul v8.4s, v8.4s, v0.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x6e20dd29 // fmul v9.4s, v9.4s, v0.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e20dd4a // fmul v10.4s, v10.4s, v0.4s
-	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	WORD $0x6e20dd6b // fmul v11.4s, v11.4s, v0.4s
-	VLD1R.P 4(R13), [V0.S4]
-	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
-	WORD $0x6e20dd8c // fmul v12.4s, v12.4s, v0.4s
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x6e20ddad // fmul v13.4s, v13.4s, v0.4s
-	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
-	WORD $0x6e20ddce // fmul v14.4s, v14.4s, v0.4s
-	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
-	WORD $0x6e20ddef // fmul v15.4s, v15.4s, v0.4s
-	VLD1R.P 4(R13), [V0.S4]
-	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
-	WORD $0x6e20de10 // fmul v16.4s, v16.4s, v0.4s
-	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
-	WORD $0x6e20de31 // fmul v17.4s, v17.4s, v0.4s
-	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
-	WORD $0x6e20de52 // fmul v18.4s, v18.4s, v0.4s
-	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
-	WORD $0x6e20de73 // fmul v19.4s, v19.4s, v0.4s
-	VLD1R.P 4(R13), [V0.S4]
-	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
-	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
-	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x6e20deb5 // fmul v21.4s, v21.4s, v0.4s
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
-	WORD $0x6e20ded6 // fmul v22.4s, v22.4s, v0.4s
-	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
-	WORD $0x6e20def7 // fmul v23.4s, v23.4s, v0.4s
-	VLD1R.P 4(R13), [V0.S4]
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x6e20df18 // fmul v24.4s, v24.4s, v0.4s
-	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
-	WORD $0x6e20df39 // fmul v25.4s, v25.4s, v0.4s
-	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
-	WORD $0x6e20df5a // fmul v26.4s, v26.4s, v0.4s
-	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
-	WORD $0x6e20df7b // fmul v27.4s, v27.4s, v0.4s
-	VLD1R.P 4(R13), [V0.S4]
-	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
-	WORD $0x6e20df9c // fmul v28.4s, v28.4s, v0.4s
-	WORD $0x4e21dbbd // scvtf v29.4s, v29.4s
-	WORD $0x6e20dfbd // fmul v29.4s, v29.4s, v0.4s
-	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
-	WORD $0x6e20dfde // fmul v30.4s, v30.4s, v0.4s
-	WORD $0x4e21dbff // scvtf v31.4s, v31.4s
-	WORD $0x6e20dfff // fmul v31.4s, v31.4s, v0.4s
-	WORD $0x4e26f500 // fmax v0.4s, v8.4s, v6.4s
-	WORD $0x4e26f581 // fmax v1.4s, v12.4s, v6.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e26f601 // fmax v1.4s, v16.4s, v6.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e26f681 // fmax v1.4s, v20.4s, v6.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e26f701 // fmax v1.4s, v24.4s, v6.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e26f781 // fmax v1.4s, v28.4s, v6.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ 0(R1), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 0(R1)
-	WORD $0x4e26f520 // fmax v0.4s, v9.4s, v6.4s
-	WORD $0x4e26f5a1 // fmax v1.4s, v13.4s, v6.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e26f621 // fmax v1.4s, v17.4s, v6.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e26f6a1 // fmax v1.4s, v21.4s, v6.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e26f721 // fmax v1.4s, v25.4s, v6.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e26f7a1 // fmax v1.4s, v29.4s, v6.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ 16(R1), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 16(R1)
-	WORD $0x4e26f540 // fmax v0.4s, v10.4s, v6.4s
-	WORD $0x4e26f5c1 // fmax v1.4s, v14.4s, v6.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e26f641 // fmax v1.4s, v18.4s, v6.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e26f6c1 // fmax v1.4s, v22.4s, v6.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e26f741 // fmax v1.4s, v26.4s, v6.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e26f7c1 // fmax v1.4s, v30.4s, v6.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ 32(R1), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 32(R1)
-	WORD $0x4e26f560 // fmax v0.4s, v11.4s, v6.4s
-	WORD $0x4e26f5e1 // fmax v1.4s, v15.4s, v6.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e26f661 // fmax v1.4s, v19.4s, v6.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e26f6e1 // fmax v1.4s, v23.4s, v6.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e26f761 // fmax v1.4s, v27.4s, v6.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e26f7e1 // fmax v1.4s, v31.4s, v6.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ 48(R1), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 48(R1)
-	WORD $0x4ea7f500 // fmin v0.4s, v8.4s, v7.4s
-	WORD $0x4ea7f581 // fmin v1.4s, v12.4s, v7.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ea7f601 // fmin v1.4s, v16.4s, v7.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ea7f681 // fmin v1.4s, v20.4s, v7.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ea7f701 // fmin v1.4s, v24.4s, v7.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ea7f781 // fmin v1.4s, v28.4s, v7.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ 64(R1), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 64(R1)
-	WORD $0x4ea7f520 // fmin v0.4s, v9.4s, v7.4s
-	WORD $0x4ea7f5a1 // fmin v1.4s, v13.4s, v7.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ea7f621 // fmin v1.4s, v17.4s, v7.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ea7f6a1 // fmin v1.4s, v21.4s, v7.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ea7f721 // fmin v1.4s, v25.4s, v7.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ea7f7a1 // fmin v1.4s, v29.4s, v7.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ 80(R1), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 80(R1)
-	WORD $0x4ea7f540 // fmin v0.4s, v10.4s, v7.4s
-	WORD $0x4ea7f5c1 // fmin v1.4s, v14.4s, v7.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ea7f641 // fmin v1.4s, v18.4s, v7.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ea7f6c1 // fmin v1.4s, v22.4s, v7.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ea7f741 // fmin v1.4s, v26.4s, v7.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ea7f7c1 // fmin v1.4s, v30.4s, v7.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ 96(R1), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 96(R1)
-	WORD $0x4ea7f560 // fmin v0.4s, v11.4s, v7.4s
-	WORD $0x4ea7f5e1 // fmin v1.4s, v15.4s, v7.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ea7f661 // fmin v1.4s, v19.4s, v7.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ea7f6e1 // fmin v1.4s, v23.4s, v7.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ea7f761 // fmin v1.4s, v27.4s, v7.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ea7f7e1 // fmin v1.4s, v31.4s, v7.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ 112(R1), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 112(R1)
+	VLD1 (R22), [V0.H8, V1.H8, V2.H8, V3.H8]
+	VLD1R.P 2(R13), [V4.H8]
+	WORD $0x6e60b508 // sqrdmulh v8.8h, v8.8h, v0.8h
+	WORD $0x6e64b508 // sqrdmulh v8.8h, v8.8h, v4.8h
+	WORD $0x6e61b529 // sqrdmulh v9.8h, v9.8h, v1.8h
+	WORD $0x6e64b529 // sqrdmulh v9.8h, v9.8h, v4.8h
+	WORD $0x6e62b54a // sqrdmulh v10.8h, v10.8h, v2.8h
+	WORD $0x6e64b54a // sqrdmulh v10.8h, v10.8h, v4.8h
+	WORD $0x6e63b56b // sqrdmulh v11.8h, v11.8h, v3.8h
+	WORD $0x6e64b56b // sqrdmulh v11.8h, v11.8h, v4.8h
+	VLD1R.P 2(R13), [V4.H8]
+	WORD $0x6e60b58c // sqrdmulh v12.8h, v12.8h, v0.8h
+	WORD $0x6e64b58c // sqrdmulh v12.8h, v12.8h, v4.8h
+	WORD $0x6e61b5ad // sqrdmulh v13.8h, v13.8h, v1.8h
+	WORD $0x6e64b5ad // sqrdmulh v13.8h, v13.8h, v4.8h
+	WORD $0x6e62b5ce // sqrdmulh v14.8h, v14.8h, v2.8h
+	WORD $0x6e64b5ce // sqrdmulh v14.8h, v14.8h, v4.8h
+	WORD $0x6e63b5ef // sqrdmulh v15.8h, v15.8h, v3.8h
+	WORD $0x6e64b5ef // sqrdmulh v15.8h, v15.8h, v4.8h
+	VLD1R.P 2(R13), [V4.H8]
+	WORD $0x6e60b610 // sqrdmulh v16.8h, v16.8h, v0.8h
+	WORD $0x6e64b610 // sqrdmulh v16.8h, v16.8h, v4.8h
+	WORD $0x6e61b631 // sqrdmulh v17.8h, v17.8h, v1.8h
+	WORD $0x6e64b631 // sqrdmulh v17.8h, v17.8h, v4.8h
+	WORD $0x6e62b652 // sqrdmulh v18.8h, v18.8h, v2.8h
+	WORD $0x6e64b652 // sqrdmulh v18.8h, v18.8h, v4.8h
+	WORD $0x6e63b673 // sqrdmulh v19.8h, v19.8h, v3.8h
+	WORD $0x6e64b673 // sqrdmulh v19.8h, v19.8h, v4.8h
+	VLD1R.P 2(R13), [V4.H8]
+	WORD $0x6e60b694 // sqrdmulh v20.8h, v20.8h, v0.8h
+	WORD $0x6e64b694 // sqrdmulh v20.8h, v20.8h, v4.8h
+	WORD $0x6e61b6b5 // sqrdmulh v21.8h, v21.8h, v1.8h
+	WORD $0x6e64b6b5 // sqrdmulh v21.8h, v21.8h, v4.8h
+	WORD $0x6e62b6d6 // sqrdmulh v22.8h, v22.8h, v2.8h
+	WORD $0x6e64b6d6 // sqrdmulh v22.8h, v22.8h, v4.8h
+	WORD $0x6e63b6f7 // sqrdmulh v23.8h, v23.8h, v3.8h
+	WORD $0x6e64b6f7 // sqrdmulh v23.8h, v23.8h, v4.8h
+	VLD1R.P 2(R13), [V4.H8]
+	WORD $0x6e60b718 // sqrdmulh v24.8h, v24.8h, v0.8h
+	WORD $0x6e64b718 // sqrdmulh v24.8h, v24.8h, v4.8h
+	WORD $0x6e61b739 // sqrdmulh v25.8h, v25.8h, v1.8h
+	WORD $0x6e64b739 // sqrdmulh v25.8h, v25.8h, v4.8h
+	WORD $0x6e62b75a // sqrdmulh v26.8h, v26.8h, v2.8h
+	WORD $0x6e64b75a // sqrdmulh v26.8h, v26.8h, v4.8h
+	WORD $0x6e63b77b // sqrdmulh v27.8h, v27.8h, v3.8h
+	WORD $0x6e64b77b // sqrdmulh v27.8h, v27.8h, v4.8h
+	VLD1R.P 2(R13), [V4.H8]
+	WORD $0x6e60b79c // sqrdmulh v28.8h, v28.8h, v0.8h
+	WORD $0x6e64b79c // sqrdmulh v28.8h, v28.8h, v4.8h
+	WORD $0x6e61b7bd // sqrdmulh v29.8h, v29.8h, v1.8h
+	WORD $0x6e64b7bd // sqrdmulh v29.8h, v29.8h, v4.8h
+	WORD $0x6e62b7de // sqrdmulh v30.8h, v30.8h, v2.8h
+	WORD $0x6e64b7de // sqrdmulh v30.8h, v30.8h, v4.8h
+	WORD $0x6e63b7ff // sqrdmulh v31.8h, v31.8h, v3.8h
+	WORD $0x6e64b7ff // sqrdmulh v31.8h, v31.8h, v4.8h
+	VDUP R20, V6.H8
+	VEOR V0.B16, V0.B16, V0.B16
+	WORD $0x4e666501 // smax v1.8h, v8.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e666581 // smax v1.8h, v12.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e666601 // smax v1.8h, v16.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e666681 // smax v1.8h, v20.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e666701 // smax v1.8h, v24.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e666781 // smax v1.8h, v28.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x0f10a401 // sxtl v1.4s, v0.4h
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 0(R1), F2
+	WORD $0x4e21d442 // fadd v2.4s, v2.4s, v1.4s
+	FMOVQ F2, 0(R1)
+	WORD $0x4f10a401 // sxtl2 v1.4s, v0.8h
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 16(R1), F2
+	WORD $0x4e21d442 // fadd v2.4s, v2.4s, v1.4s
+	FMOVQ F2, 16(R1)
+	VEOR V0.B16, V0.B16, V0.B16
+	WORD $0x4e666521 // smax v1.8h, v9.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e6665a1 // smax v1.8h, v13.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e666621 // smax v1.8h, v17.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e6666a1 // smax v1.8h, v21.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e666721 // smax v1.8h, v25.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e6667a1 // smax v1.8h, v29.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x0f10a401 // sxtl v1.4s, v0.4h
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 32(R1), F2
+	WORD $0x4e21d442 // fadd v2.4s, v2.4s, v1.4s
+	FMOVQ F2, 32(R1)
+	WORD $0x4f10a401 // sxtl2 v1.4s, v0.8h
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 48(R1), F2
+	WORD $0x4e21d442 // fadd v2.4s, v2.4s, v1.4s
+	FMOVQ F2, 48(R1)
+	VEOR V0.B16, V0.B16, V0.B16
+	WORD $0x4e666541 // smax v1.8h, v10.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e6665c1 // smax v1.8h, v14.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e666641 // smax v1.8h, v18.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e6666c1 // smax v1.8h, v22.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e666741 // smax v1.8h, v26.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e6667c1 // smax v1.8h, v30.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x0f10a401 // sxtl v1.4s, v0.4h
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 64(R1), F2
+	WORD $0x4e21d442 // fadd v2.4s, v2.4s, v1.4s
+	FMOVQ F2, 64(R1)
+	WORD $0x4f10a401 // sxtl2 v1.4s, v0.8h
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 80(R1), F2
+	WORD $0x4e21d442 // fadd v2.4s, v2.4s, v1.4s
+	FMOVQ F2, 80(R1)
+	VEOR V0.B16, V0.B16, V0.B16
+	WORD $0x4e666561 // smax v1.8h, v11.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e6665e1 // smax v1.8h, v15.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e666661 // smax v1.8h, v19.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e6666e1 // smax v1.8h, v23.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e666761 // smax v1.8h, v27.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e6667e1 // smax v1.8h, v31.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x0f10a401 // sxtl v1.4s, v0.4h
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 96(R1), F2
+	WORD $0x4e21d442 // fadd v2.4s, v2.4s, v1.4s
+	FMOVQ F2, 96(R1)
+	WORD $0x4f10a401 // sxtl2 v1.4s, v0.8h
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 112(R1), F2
+	WORD $0x4e21d442 // fadd v2.4s, v2.4s, v1.4s
+	FMOVQ F2, 112(R1)
+	VDUP R21, V6.H8
+	VEOR V0.B16, V0.B16, V0.B16
+	WORD $0x4e666d01 // smin v1.8h, v8.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e666d81 // smin v1.8h, v12.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e666e01 // smin v1.8h, v16.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e666e81 // smin v1.8h, v20.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e666f01 // smin v1.8h, v24.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e666f81 // smin v1.8h, v28.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x0f10a401 // sxtl v1.4s, v0.4h
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 0(R19), F2
+	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
+	FMOVQ F2, 0(R19)
+	WORD $0x4f10a401 // sxtl2 v1.4s, v0.8h
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 16(R19), F2
+	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
+	FMOVQ F2, 16(R19)
+	VEOR V0.B16, V0.B16, V0.B16
+	WORD $0x4e666d21 // smin v1.8h, v9.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e666da1 // smin v1.8h, v13.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e666e21 // smin v1.8h, v17.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e666ea1 // smin v1.8h, v21.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e666f21 // smin v1.8h, v25.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e666fa1 // smin v1.8h, v29.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x0f10a401 // sxtl v1.4s, v0.4h
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 32(R19), F2
+	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
+	FMOVQ F2, 32(R19)
+	WORD $0x4f10a401 // sxtl2 v1.4s, v0.8h
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 48(R19), F2
+	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
+	FMOVQ F2, 48(R19)
+	VEOR V0.B16, V0.B16, V0.B16
+	WORD $0x4e666d41 // smin v1.8h, v10.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e666dc1 // smin v1.8h, v14.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e666e41 // smin v1.8h, v18.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e666ec1 // smin v1.8h, v22.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e666f41 // smin v1.8h, v26.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e666fc1 // smin v1.8h, v30.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x0f10a401 // sxtl v1.4s, v0.4h
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 64(R19), F2
+	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
+	FMOVQ F2, 64(R19)
+	WORD $0x4f10a401 // sxtl2 v1.4s, v0.8h
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 80(R19), F2
+	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
+	FMOVQ F2, 80(R19)
+	VEOR V0.B16, V0.B16, V0.B16
+	WORD $0x4e666d61 // smin v1.8h, v11.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e666de1 // smin v1.8h, v15.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e666e61 // smin v1.8h, v19.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e666ee1 // smin v1.8h, v23.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e666f61 // smin v1.8h, v27.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x4e666fe1 // smin v1.8h, v31.8h, v6.8h
+	VSUB V6.H8, V1.H8, V1.H8
+	VADD V1.H8, V0.H8, V0.H8
+	WORD $0x0f10a401 // sxtl v1.4s, v0.4h
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 96(R19), F2
+	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
+	FMOVQ F2, 96(R19)
+	WORD $0x4f10a401 // sxtl2 v1.4s, v0.8h
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 112(R19), F2
+	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
+	FMOVQ F2, 112(R19)
 	SUBS $1, R14
 	BNE tile
 	RET

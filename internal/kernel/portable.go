@@ -79,27 +79,6 @@ func sparseProductsPortable(dst *[Lanes]int32, x []int16, pairs []int32, panelWo
 	}
 }
 
-func convolvePoolPortable(pool *[2 * Lanes]float32, pixels []int16, origins []int32, gains []float32, taps []int32, panelWords []uint32, bias float32) {
-	panel := cast[int16](panelWords)
-	for first := 0; first < len(origins); first += TileRows {
-		var tile [2 * Lanes]float32
-		for i := first; i < first+TileRows; i++ {
-			var sums [Lanes]int32
-			for k, tap := range taps {
-				addPairProducts(&sums, pixels[origins[i]+tap], pixels[origins[i]+tap+1], (*[2 * Lanes]int16)(panel[2*Lanes*k:]))
-			}
-			for j, sum := range sums {
-				response := float32(float32(sum) * gains[i])
-				tile[j] += max(response, bias)
-				tile[Lanes+j] += min(response, -bias)
-			}
-		}
-		for j, sum := range tile {
-			pool[j] += sum
-		}
-	}
-}
-
 func cosSinPortable(cos, sin []int16, phases []int32, amplitude int16) {
 	for i, phase := range phases {
 		angle := int16(phase >> (PhaseBits - 16))
@@ -107,15 +86,17 @@ func cosSinPortable(cos, sin []int16, phases []int32, amplitude int16) {
 	}
 }
 
+// fractionOf returns a·b/2¹⁵, rounded.
+func fractionOf(a, b int32) int32 { return (a*b + 1<<14) >> 15 }
+
 // wave is amplitude·cos(2π·angle/2¹⁶) = sin(πx/2) for x in [−1, 1], by an odd quintic in Q15.
 func wave(angle, amplitude int16) int16 {
-	product := func(a, b int32) int32 { return (a*b + 1<<14) >> 15 }
 	magnitude := func(a int32) int32 { return max(a, -a) }
 	x := min(2*(1<<14-magnitude(int32(angle))), 32767)
 	size := min(magnitude(x), 32767)
-	square := product(size, size)
-	y := product(product(1177, square)-10520, square) + 25728
-	return int16(product(product(y, x), 2*int32(amplitude)))
+	square := fractionOf(size, size)
+	y := fractionOf(fractionOf(1177, square)-10520, square) + 25728
+	return int16(fractionOf(fractionOf(y, x), 2*int32(amplitude)))
 }
 
 func widenPortable[T int16 | int32](dst []int64, src []T) {

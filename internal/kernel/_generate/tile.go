@@ -26,6 +26,13 @@ func pairMultiplyAdd(a, b, sum VecVirtual) {
 	VPADDD(product, sum, sum)
 }
 
+// byteMultiplyAdd sums in 16 bits. The bytes of a have no sign.
+func byteMultiplyAdd(a, b, sum VecVirtual) {
+	product := YMM()
+	VPMADDUBSW(b, a, product)
+	VPADDW(product, sum, sum)
+}
+
 // step adds the outer product of one 32-bit word of each row and the 64 bytes at panel.
 func (t tile) step(madd multiplyAdd, row func(i int) Mem, panel Register) {
 	left, right := YMM(), YMM()
@@ -107,11 +114,7 @@ func smallTile() {
 		}
 		s.next(t, func(a, b, sum VecVirtual) { VPMADDUBSW(b, a, sum) })
 		for range together - 1 {
-			s.next(t, func(a, b, sum VecVirtual) {
-				product := YMM()
-				VPMADDUBSW(b, a, product)
-				VPADDW(product, sum, sum)
-			})
+			s.next(t, byteMultiplyAdd)
 		}
 		one := YMM()
 		VPBROADCASTD(ones, one)
@@ -179,7 +182,7 @@ func addTails() {
 }
 
 func convolvePool() {
-	TEXT("convolvePoolAVX2", NOSPLIT, "func(pool *float32, pixels *int16, origins *int32, gains *float32, tiles int, taps *int32, steps int, panel *uint32, bias float32)")
+	TEXT("convolvePoolAVX2", NOSPLIT, "func(above, below *float32, pixels *uint32, origins *int32, gains *int16, tiles int, taps *int32, steps int, panel *int8, scales *int16, bias int32)")
 	Pragma("noescape")
 	origins, gains, tiles := arg("origins"), arg("gains"), arg("tiles")
 	repeat(tiles, func() {
@@ -188,42 +191,55 @@ func convolvePool() {
 		for i := range patch {
 			patch[i] = GP64()
 			MOVLQSX(at(origins, 4*i), patch[i])
-			LEAQ(Mem{Base: pixels, Index: patch[i], Scale: 2}, patch[i])
+			LEAQ(Mem{Base: pixels, Index: patch[i], Scale: 4}, patch[i])
 		}
 		t, taps, panel := newTile(), arg("taps"), arg("panel")
 		repeat(arg("steps"), func() {
 			tap := GP64()
 			MOVLQSX(at(taps, 0), tap)
-			t.step(pairMultiplyAdd, func(i int) Mem { return Mem{Base: patch[i], Index: tap, Scale: 2} }, panel)
+			t.step(byteMultiplyAdd, func(i int) Mem { return Mem{Base: patch[i], Index: tap, Scale: 4} }, panel)
 			advance(taps, 4)
 		})
+		scales := arg("scales")
 		for i := range t {
 			gain := YMM()
-			VBROADCASTSS(at(gains, 4*i), gain)
-			for _, v := range t[i] {
-				VCVTDQ2PS(v, v)
-				VMULPS(gain, v, v)
+			VPBROADCASTW(at(gains, 2*i), gain)
+			for half, v := range t[i] {
+				VPMULHRSW(at(scales, 32*half), v, v)
+				VPMULHRSW(gain, v, v)
 			}
 		}
-		// relu(r − b) = max(r, b) − b, and relu(−r − b) = −min(r, −b) − b: the caller takes the b off.
-		pool, bound := arg("pool"), splatArg("bias")
-		for side, clamp := range []func(...Op){VMAXPS, VMINPS} {
+		// max(r − b, 0) = max(r, b) − b, and max(−r − b, 0) = −(min(r, −b) + b).
+		bound := splatArg16("bias")
+		for _, side := range []struct {
+			name       string
+			clamp, add func(...Op)
+		}{{"above", VPMAXSW, VADDPS}, {"below", VPMINSW, VSUBPS}} {
+			pool := arg(side.name)
 			for half := range 2 {
-				sum, clamped := YMM(), YMM()
-				clamp(bound, t[0][half], sum)
-				for i := 1; i < len(t); i++ {
-					clamp(bound, t[i][half], clamped)
-					VADDPS(clamped, sum, sum)
+				sum := YMM()
+				VPMULLW(splat16(-int16(len(t))), bound, sum)
+				for i := range t {
+					v := YMM()
+					side.clamp(bound, t[i][half], v)
+					VPADDW(v, sum, sum)
 				}
-				VADDPS(at(pool, 64*side+32*half), sum, sum)
-				VMOVUPS(sum, at(pool, 64*side+32*half))
+				for quarter := range 2 {
+					if quarter == 1 {
+						VEXTRACTI128(U8(1), sum, sum.AsX())
+					}
+					v, old := YMM(), YMM()
+					VPMOVSXWD(sum.AsX(), v)
+					VCVTDQ2PS(v, v)
+					VMOVUPS(at(pool, 64*half+32*quarter), old)
+					side.add(v, old, old)
+					VMOVUPS(old, at(pool, 64*half+32*quarter))
+				}
 			}
-			if side == 0 {
-				VSUBPS(bound, zeroed(), bound)
-			}
+			VPSUBW(bound, zeroed(), bound)
 		}
 		advance(origins, 24)
-		advance(gains, 24)
+		advance(gains, 12)
 	})
 	finish()
 }

@@ -89,48 +89,75 @@ func productTile(name string, multiply step, plus func(d, n, m vector)) {
 	line("RET")
 }
 
-// convolvePool rounds in the portable twin's order.
+// byteStep adds the products of the pair of pixels at R3 from each row, and the 32 pairs of weights at R0. A filter's
+// weights sum to 0, so it may take 128 off each pixel, which V7 does.
+func byteStep() {
+	line("VLD2.P 32(R0), [V0.B16, V1.B16]")
+	line("VLD2.P 32(R0), [V2.B16, V3.B16]")
+	for row := range rows {
+		line("ADD R3<<2, %s, R15", rowRegister(row))
+		line("VLD2R (R15), [V4.B16, V5.B16]")
+		for element := range vector(2) {
+			line("VEOR V7.B16, V%d.B16, V%[1]d.B16", 4+element)
+			for quarter := range quarters {
+				smlalBytes(sum(row, quarter), vector(quarter&2)+element, 4+element, uint32(quarter&1))
+			}
+		}
+	}
+}
+
+// addClamped adds a tile's columns, each element clamped by V6 and less that, to the floats at a register.
+func addClamped(pool string, clamp, plus func(d, n, m vector)) {
+	for quarter := range quarters {
+		line("VEOR V0.B16, V0.B16, V0.B16")
+		for row := range rows {
+			clamp(1, sum(row, quarter), 6)
+			line("VSUB V6.H8, V1.H8, V1.H8")
+			line("VADD V1.H8, V0.H8, V0.H8")
+		}
+		for half := range 2 {
+			sxtl(1, 0, uint32(half))
+			scvtf(1)
+			line("FMOVQ %d(%s), F2", 32*quarter+16*half, pool)
+			plus(2, 2, 1)
+			line("FMOVQ F2, %d(%s)", 32*quarter+16*half, pool)
+		}
+	}
+}
+
 func convolvePool() {
-	text.WriteString("\nTEXT ·convolvePoolNEON(SB), NOSPLIT, $0-68\n")
-	for _, load := range []string{"pool+0(FP), R1", "pixels+8(FP), R2", "origins+16(FP), R12", "gains+24(FP), R13", "tiles+32(FP), R14"} {
+	text.WriteString("\nTEXT ·convolvePoolNEON(SB), NOSPLIT, $0-84\n")
+	for _, load := range []string{"above+0(FP), R1", "below+8(FP), R19", "pixels+16(FP), R2", "origins+24(FP), R12", "gains+32(FP), R13", "tiles+40(FP), R14", "scales+72(FP), R22"} {
 		line("MOVD %s", load)
 	}
-	line("FMOVS bias+64(FP), F6")
-	line("VDUP V6.S[0], V6.S4")
-	fneg(7, 6)
+	line("MOVW bias+80(FP), R20")
+	line("NEG R20, R21")
+	line("VMOVI $128, V7.B16")
 	repeat("tile", "R14", func() {
 		for row := range rows {
 			line("MOVW.P 4(R12), R3")
-			line("ADD R3<<1, R2, %s", rowRegister(row))
+			line("ADD R3<<2, R2, %s", rowRegister(row))
 		}
-		for _, load := range []string{"taps+40(FP), R4", "steps+48(FP), R5", "panel+56(FP), R0"} {
+		for _, load := range []string{"taps+48(FP), R4", "steps+56(FP), R5", "panel+64(FP), R0"} {
 			line("MOVD %s", load)
 		}
 		clearTile()
 		repeat("step", "R5", func() {
 			line("MOVW.P 4(R4), R3")
-			line("LSL $1, R3")
-			intStep(func(row int, into vector) { line("FMOVS (%s)(R3), F%d", rowRegister(row), into) })
+			byteStep()
 		})
+		line("VLD1 (R22), [V0.H8, V1.H8, V2.H8, V3.H8]")
 		eachSum(func(row, quarter int) {
 			if quarter == 0 {
-				line("VLD1R.P 4(R13), [V0.S4]")
+				line("VLD1R.P 2(R13), [V4.H8]")
 			}
-			scvtf(sum(row, quarter))
-			fmul(sum(row, quarter), sum(row, quarter), 0)
+			sqrdmulh(sum(row, quarter), sum(row, quarter), vector(quarter))
+			sqrdmulh(sum(row, quarter), sum(row, quarter), 4)
 		})
-		for side, clamp := range []func(d, n, m vector){fmax, fmin} {
-			for quarter := range quarters {
-				clamp(0, sum(0, quarter), vector(6+side))
-				for row := 1; row < rows; row++ {
-					clamp(1, sum(row, quarter), vector(6+side))
-					fadd(0, 0, 1)
-				}
-				line("FMOVQ %d(R1), F1", 64*side+16*quarter)
-				fadd(0, 0, 1)
-				line("FMOVQ F0, %d(R1)", 64*side+16*quarter)
-			}
-		}
+		line("VDUP R20, V6.H8")
+		addClamped("R1", smax, fadd)
+		line("VDUP R21, V6.H8")
+		addClamped("R19", smin, fsub)
 	})
 	line("RET")
 }
