@@ -27,8 +27,7 @@ func (m *Model) fitReliability(examples []heldOut) (r reliability) {
 		}
 	}
 	const leastGain = 3 // nats
-	if gain, _ := crossValidate(trials); gain > leastGain {
-		f := trainFusion(trials)
+	if f, gain, _ := crossValidate(trials); gain > leastGain {
 		r.fusion = &f
 	}
 	return r

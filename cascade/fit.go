@@ -117,6 +117,7 @@ func (f *fitted) fitMetric(index *npclv.Index, sample []npclv.Example) {
 		options.Shortlist *= 3
 	}
 	f.metric = npclv.NewMetric(options, f.features, index, sample, f.latent)
+	index.Prepare(f.metric)
 }
 
 func (m *Model) fitSecondStage(examples []heldOut) {

@@ -69,27 +69,33 @@ func (f *fusion) judge(trials []trial) (loss, errors float64) {
 	return loss, errors
 }
 
-// crossValidate returns how much loss and how many errors a fusion saves on trials that it was not trained on.
-func crossValidate(trials []trial) (gain, fixed float64) {
+// crossValidate returns the fusion of all trials, and how much loss and how many errors one saves on trials that it
+// was not trained on.
+func crossValidate(trials []trial) (all fusion, gain, fixed float64) {
 	const folds = 5
 	var gains, fixes [folds]float64
-	parallel.Each(folds, func(fold int) {
+	parallel.Each(folds+1, func(fold int) {
+		if fold == folds {
+			all = trainFusion(trials)
+			return
+		}
 		lo, hi := fold*len(trials)/folds, (fold+1)*len(trials)/folds
 		f := trainFusion(slices.Concat(trials[:lo], trials[hi:]))
 		loss, errors := f.judge(trials[lo:hi])
 		lossAlone, errorsAlone := sketchAlone.judge(trials[lo:hi])
 		gains[fold], fixes[fold] = lossAlone-loss, errorsAlone-errors
 	})
-	return floats.Sum(gains[:]), floats.Sum(fixes[:])
+	return all, floats.Sum(gains[:]), floats.Sum(fixes[:])
 }
 
 // fitFusion returns the weights, if they beat the sketch alone in loss, and lose no more in errors than chance would.
 func fitFusion(trials []trial) (f fusion, helps bool) {
 	_, errors := sketchAlone.judge(trials)
-	if gain, fixed := crossValidate(trials); gain < 1 || fixed < -math.Sqrt(errors)/4 {
+	f, gain, fixed := crossValidate(trials)
+	if gain < 1 || fixed < -math.Sqrt(errors)/4 {
 		return sketchAlone, false
 	}
-	return trainFusion(trials), true
+	return f, true
 }
 
 // trainFusion minimises the log loss by Newton's method, with a normal prior around the sketch alone in which

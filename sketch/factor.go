@@ -30,35 +30,41 @@ func (m *Moments) Factor(blocks []int) *Factor {
 	// With more features than vectors, the evidence can favour a λ that merely interpolates.
 	lowest := max(int(math.Round(math.Log2(ratio)/2))-4, minShrinkagePower)
 	power := min(lowest+2, 0)
-	best, cost := s.try(power)
-	for ; math.IsInf(cost, 1) && power < 20; best, cost = s.try(power) {
-		power++ // rounding left it indefinite
-	}
+	trials := make([]trial, 2)
 	if m.Total < fewVectors || len(m.Labels) < 2 {
-		return best
+		trials = trials[:1]
 	}
-	for _, step := range []int{-1, 1} {
-		start := best
-		for next := power + step; next >= lowest && next <= maxShrinkagePower; next += step {
-			candidate, candidateCost := s.try(next)
-			if !(candidateCost < cost) {
-				s.spare = candidate.upper
-				break
-			}
-			s.spare, best, cost = best.upper, candidate, candidateCost
+	parallel.Each(len(trials), func(i int) { trials[i] = s.try(power+i, nil) })
+	// The search goes on from the better of the two, in its direction, and the other's memory serves the next.
+	best, other, step := trials[0], trial{Factor: new(Factor)}, -1
+	if len(trials) > 1 {
+		if other = trials[1]; other.cost < best.cost {
+			best, other, step = other, best, 1
 		}
-		if best != start {
+	}
+	for ; math.IsInf(best.cost, 1) && best.power < 20; step = 1 { // rounding left it indefinite
+		best = s.try(best.power+1, best.upper.Data)
+	}
+	for next := best.power + step; len(trials) > 1 && next >= lowest && next <= maxShrinkagePower; next += step {
+		if other = s.try(next, other.upper.Data); !(other.cost < best.cost) {
 			break
 		}
+		best, other = other, best
 	}
-	return best
+	return best.Factor
+}
+
+// trial is a factor with λ = 4^power, and its cost.
+type trial struct {
+	*Factor
+	power int
+	cost  float64
 }
 
 type shrinker struct {
 	*Moments
 	variances []float64 // the diagonal of D
 	between   floats
-	spare     floats // memory for the next factor
 }
 
 func newShrinker(m *Moments, blocks []int) *shrinker {
@@ -77,15 +83,15 @@ func newShrinker(m *Moments, blocks []int) *shrinker {
 	return s
 }
 
-// try factors with λ = 4^power. The cost is −2·log of the marginal likelihood of the centred class indicators
+// try factors in the memory given, if that suffices. The cost is −2·log of the marginal likelihood of the centred class indicators
 // under a ridge regression with that λ and the best noise level, up to a constant:
 //
 //	(n−1)·log(tr (I+G)⁻¹ − 1) + log det(I+G) + log det(C+λD) − log det(λD),  G = Bᵀ(C+λD)⁻¹B,
 //
 // with B from Means.weighted. It is +Inf if the factorisation fails.
-func (s *shrinker) try(power int) (f *Factor, cost float64) {
-	f = &Factor{Shrinkage: math.Pow(4, float64(power)), Count: s.Total, upper: s.covariance}
-	f.upper.Data, s.spare = kernel.Grow(s.spare.Data, len(s.covariance.Data)), floats{}
+func (s *shrinker) try(power int, memory []float32) trial {
+	f, cost := &Factor{Shrinkage: math.Pow(4, float64(power)), Count: s.Total, upper: s.covariance}, 0.0
+	f.upper.Data = kernel.Grow(memory, len(s.covariance.Data))
 	parallel.Chunks(f.upper.Rows, 64, func(lo, hi int) {
 		for i := lo; i < hi; i++ {
 			clear(f.upper.Row(i)[:i])
@@ -97,7 +103,7 @@ func (s *shrinker) try(power int) (f *Factor, cost float64) {
 		cost -= math.Log(f.Shrinkage * variance)
 	}
 	if !kernel.Cholesky(f.upper) {
-		return f, math.Inf(1)
+		return trial{f, power, math.Inf(1)}
 	}
 	classes := len(s.Labels)
 	whitened, gram, inverse := s.weighted(), kernel.NewMatrix[float32](classes, classes), kernel.NewMatrix[float32](classes, classes)
@@ -113,11 +119,11 @@ func (s *shrinker) try(power int) (f *Factor, cost float64) {
 		inverse.Row(k)[k] = 1
 	}
 	if !kernel.Cholesky(gram) {
-		return f, math.Inf(1)
+		return trial{f, power, math.Inf(1)}
 	}
 	kernel.SolveLower(gram, inverse)
 	residual := max(kernel.SumOfSquares(inverse)-1/(1+lift), 1e-12)
-	return f, cost + float64(s.Total-1)*math.Log(residual) + logDet(gram) - math.Log(1+lift) + logDet(f.upper)
+	return trial{f, power, cost + float64(s.Total-1)*math.Log(residual) + logDet(gram) - math.Log(1+lift) + logDet(f.upper)}
 }
 
 // logDet returns log det UᵀU.

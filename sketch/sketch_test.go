@@ -165,7 +165,8 @@ func TestShrinkageCostIsTheEvidence(t *testing.T) {
 		return (v - s.Prior(k)) / math.Sqrt(float64(s.Counts[k]))
 	}, y)
 	for power := -3; power <= 1; power++ {
-		factor, got := s.try(power)
+		trial := s.try(power, nil)
+		factor, got := trial.Factor, trial.cost
 		var covariance, solved, residual mat.Dense
 		covariance.Mul(x, x.T())
 		covariance.Scale(1/(n*factor.Shrinkage*s.variances[0]), &covariance)
