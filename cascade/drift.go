@@ -31,7 +31,7 @@ const driftSlack, driftLimit = 0.06, 45
 // renew brings the sentinel's head up to date whenever the labels have grown by a sixteenth.
 func (s *sentinel) renew(live *sketch.Sketch) {
 	const established = 20
-	if due := min(max(live.Count()/16, 32), 4096); s.head != nil && s.age < due || live.Count() < due || live.NumClasses() < 2 {
+	if due := min(max(live.Count()/16, 32), 1<<14); s.head != nil && s.age < due || live.Count() < due || live.NumClasses() < 2 {
 		return
 	}
 	s.head, s.age = sketch.NearestMean(live.Means()), 0
@@ -52,8 +52,8 @@ func (s *sentinel) observe(label string, serial int64, scores []float32) bool {
 	if s.Accuracy[label] == nil {
 		s.Accuracy[label] = new(runningMean)
 	}
-	usual, right := s.Accuracy[label], 0.0
-	if scores[class] == slices.Max(scores) {
+	usual, own, right := s.Accuracy[label], scores[class], 0.0
+	if !slices.ContainsFunc(scores, func(score float32) bool { return score > own }) {
 		right = 1
 	}
 	if usual.Count >= fewest {

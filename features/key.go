@@ -2,7 +2,6 @@ package features
 
 import (
 	"math"
-	"sync"
 
 	"github.com/sketchd/sketchd/internal/kernel"
 )
@@ -37,12 +36,10 @@ func (m *Map) Key(dst []int16, in *Input, features []int16) []int16 {
 	return dst
 }
 
-const signPeriod = 1 << 12
-
-// signs are the fixed random signs of fold, twice over.
-var signs = func() (table [2 * signPeriod]int16) {
+// signs are the fixed random signs of fold.
+var signs = func() (table kernel.Signs) {
 	for i := range table {
-		table[i] = int16(mix(uint64(i%signPeriod)+1)&2) - 1
+		table[i] = int16(mix(uint64(i%kernel.SignPeriod)+1)&2) - 1
 	}
 	return table
 }()
@@ -50,17 +47,5 @@ var signs = func() (table [2 * signPeriod]int16) {
 // fold sums src into the shorter dst with random signs, which keeps distances on average. It scales by gain
 // over the root of the number of terms, and clips to ±limit.
 func fold(dst, src []int16, gain float32, limit int16) {
-	gain /= float32(math.Sqrt(float64((len(src) + len(dst) - 1) / len(dst))))
-	buffer := foldSums.Get().(*[256]int32)
-	defer foldSums.Put(buffer)
-	for first := 0; first < len(dst); first += len(buffer) {
-		sums := buffer[:min(len(buffer), len(dst)-first)]
-		clear(sums)
-		for i := first; i < len(src); i += len(dst) {
-			kernel.AddSigned(sums, src[i:min(i+len(sums), len(src))], signs[i%signPeriod:])
-		}
-		kernel.Narrow(dst[first:][:len(sums)], sums, gain, limit)
-	}
+	kernel.Fold(dst, src, &signs, gain/float32(math.Sqrt(float64((len(src)+len(dst)-1)/len(dst)))), limit)
 }
-
-var foldSums = sync.Pool{New: func() any { return new([256]int32) }}

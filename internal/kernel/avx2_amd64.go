@@ -55,7 +55,7 @@ func coarseDistancesAVX2(dst *int32, squares *int32, panels *uint8, panelBytes i
 func sparseProductsAVX2(dst *int32, x *int16, chosen *int32, count int, panel *uint32)
 
 //go:noescape
-func addTailsAVX2(row *int32, entries *uint16, tails *int32, count int)
+func addTailsAVX2(row *int32, entries *uint16, tails *uint32, count int)
 
 //go:noescape
 func kthLaneMinimumAVX2(values *int32, blocks int, k int32) int32
@@ -78,9 +78,6 @@ func matchPatchesAVX2(best *uint16, overall *uint16, x *byte, y *byte, origins *
 func scaleAVX2(values *float32, blocks int, factor float32)
 
 //go:noescape
-func addSignedAVX2(dst *int32, src *int16, signs *int16, blocks int)
-
-//go:noescape
 func maskAboveAVX2(masks *uint16, values *int16, doubleBlocks int, limit int32)
 
 //go:noescape
@@ -90,7 +87,7 @@ func shiftInAVX2(dst *uint32, src *int16, blocks int, down int32, up int32)
 func rootsAVX2(dst *int16, squares *float32, blocks int, gain float32)
 
 //go:noescape
-func narrowAVX2(dst *int16, src *int32, blocks int, gain float32, limit int32)
+func foldAVX2(dst *int16, src *int16, length int, first int, blocks int, stride int, signs *int16, gain float32, limit int32)
 
 // transposeAVX2 takes its strides in bytes.
 //

@@ -1218,7 +1218,7 @@ loop18:
 	VZEROUPPER
 	RET
 
-// func addTailsAVX2(row *int32, entries *uint16, tails *int32, count int)
+// func addTailsAVX2(row *int32, entries *uint16, tails *uint32, count int)
 // Requires: MMX+
 TEXT ·addTailsAVX2(SB), NOSPLIT, $0-32
 	MOVQ row+0(FP), AX
@@ -1227,18 +1227,20 @@ TEXT ·addTailsAVX2(SB), NOSPLIT, $0-32
 	MOVQ count+24(FP), BX
 
 loop19:
-	MOVLQSX    (DX), SI
+	MOVL       (DX), SI
+	ANDL       $0x000fffff, SI
 	LEAQ       (CX)(SI*4), SI
-	MOVLQSX    4(DX), DI
+	MOVL       32(DX), DI
+	ANDL       $0x000fffff, DI
 	LEAQ       (CX)(DI*4), DI
-	MOVLQSX    64(DX), R8
-	LEAQ       (CX)(R8*4), R8
-	PREFETCHT0 (R8)
-	PREFETCHT0 64(R8)
-	PREFETCHT0 128(R8)
+	PREFETCHT0 (DI)
+	PREFETCHT0 64(DI)
+	PREFETCHT0 128(DI)
+	MOVL       (DX), DI
+	SHRL       $0x14, DI
 	MOVWLSX    2(SI), R8
 
-group:
+loop20:
 	MOVWQZX (SI), R9
 	MOVWLSX 2(SI), R10
 	IMULL   R8, R10
@@ -1272,9 +1274,9 @@ group:
 	IMULL   R8, R10
 	ADDL    R10, (AX)(R9*4)
 	ADDQ    $0x00000020, SI
-	CMPQ    SI, DI
-	JB      group
-	ADDQ    $0x00000008, DX
+	DECQ    DI
+	JNZ     loop20
+	ADDQ    $0x00000004, DX
 	DECQ    BX
 	JNZ     loop19
 	RET
@@ -1291,12 +1293,12 @@ TEXT ·kthLaneMinimumAVX2(SB), NOSPLIT, $64-28
 	VPBROADCASTD X1, Y1
 	MOVQ         blocks+8(FP), CX
 
-loop20:
+loop21:
 	VPMINSD      (AX), Y0, Y0
 	VPMINSD      32(AX), Y1, Y1
 	ADDQ         $0x00000040, AX
 	DECQ         CX
-	JNZ          loop20
+	JNZ          loop21
 	VPXOR        Y2, Y2, Y2
 	VPXOR        Y3, Y3, Y3
 	VMOVDQU      Y0, (SP)
@@ -1409,7 +1411,7 @@ TEXT ·maskBelowAVX2(SB), NOSPLIT, $0-28
 	VBROADCASTSS bound+24(FP), Y0
 	MOVQ         blocks+16(FP), DX
 
-loop21:
+loop22:
 	VPCMPGTD  (CX), Y0, Y1
 	VMOVMSKPS Y1, BX
 	MOVB      BL, (AX)
@@ -1419,7 +1421,7 @@ loop21:
 	ADDQ      $0x00000040, CX
 	ADDQ      $0x00000002, AX
 	DECQ      DX
-	JNZ       loop21
+	JNZ       loop22
 	VZEROUPPER
 	RET
 
@@ -1436,7 +1438,7 @@ TEXT ·logResidualsAVX2(SB), NOSPLIT, $0-44
 	VPBROADCASTW X2, Y2
 	MOVQ         blocks+24(FP), BX
 
-loop22:
+loop23:
 	VMOVDQU      (CX), Y4
 	VPSUBW       (AX), Y4, Y3
 	VPMULHRSW    Y2, Y4, Y4
@@ -1456,7 +1458,7 @@ loop22:
 	ADDQ         $0x00000020, CX
 	ADDQ         $0x00000020, DX
 	DECQ         BX
-	JNZ          loop22
+	JNZ          loop23
 	VEXTRACTI128 $0x01, Y0, X1
 	VPADDD       X1, X0, X0
 	VPSHUFD      $0x4e, X0, X1
@@ -1476,7 +1478,7 @@ TEXT ·logCostsAVX2(SB), NOSPLIT, $0-28
 	VPXOR        Y1, Y1, Y1
 	MOVQ         blocks+8(FP), CX
 
-loop23:
+loop24:
 	VPMOVZXWD    (AX), Y2
 	VPADDD       Y0, Y2, Y2
 	VCVTDQ2PS    Y2, Y2
@@ -1489,7 +1491,7 @@ loop23:
 	VPADDD       Y2, Y1, Y1
 	ADDQ         $0x00000020, AX
 	DECQ         CX
-	JNZ          loop23
+	JNZ          loop24
 	VEXTRACTI128 $0x01, Y1, X0
 	VPADDD       X0, X1, X1
 	VPSHUFD      $0x4e, X1, X0
@@ -1510,7 +1512,7 @@ TEXT ·matchPatchesAVX2(SB), NOSPLIT, $0-56
 	MOVQ stride+48(FP), BX
 	MOVQ runs+40(FP), SI
 
-loop24:
+loop25:
 	MOVQ         x+16(FP), R8
 	MOVQ         y+24(FP), R9
 	MOVL         $0xffffffff, DI
@@ -1524,7 +1526,7 @@ loop24:
 	VMOVDQU      (R8)(BX*2), Y3
 	MOVQ         $0x00000005, DI
 
-loop25:
+loop26:
 	VPSUBB       (R9), Y1, Y5
 	VPABSB       Y5, Y5
 	VPMADDUBSW   Y5, Y5, Y4
@@ -1612,7 +1614,7 @@ loop25:
 	VPMINUW      Y4, Y0, Y0
 	ADDQ         BX, R9
 	DECQ         DI
-	JNZ          loop25
+	JNZ          loop26
 	VPXOR        Y1, Y1, Y1
 	VPBLENDD     $0x80, Y1, Y0, Y0
 	VMOVDQU      Y0, (AX)
@@ -1622,7 +1624,7 @@ loop25:
 	ADDQ         $0x00000020, CX
 	ADDQ         $0x00000004, DX
 	DECQ         SI
-	JNZ          loop24
+	JNZ          loop25
 	VZEROUPPER
 	RET
 
@@ -1633,41 +1635,14 @@ TEXT ·scaleAVX2(SB), NOSPLIT, $0-20
 	VBROADCASTSS factor+16(FP), Y0
 	MOVQ         blocks+8(FP), CX
 
-loop26:
+loop27:
 	VMULPS  (AX), Y0, Y1
 	VMOVUPS Y1, (AX)
 	VMULPS  32(AX), Y0, Y1
 	VMOVUPS Y1, 32(AX)
 	ADDQ    $0x00000040, AX
 	DECQ    CX
-	JNZ     loop26
-	VZEROUPPER
-	RET
-
-// func addSignedAVX2(dst *int32, src *int16, signs *int16, blocks int)
-// Requires: AVX, AVX2
-TEXT ·addSignedAVX2(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ src+8(FP), CX
-	MOVQ signs+16(FP), DX
-	MOVQ blocks+24(FP), BX
-
-loop27:
-	VMOVDQU   (CX), X0
-	VPSIGNW   (DX), X0, X0
-	VPMOVSXWD X0, Y0
-	VPADDD    (AX), Y0, Y0
-	VMOVDQU   Y0, (AX)
-	VMOVDQU   16(CX), X0
-	VPSIGNW   16(DX), X0, X0
-	VPMOVSXWD X0, Y0
-	VPADDD    32(AX), Y0, Y0
-	VMOVDQU   Y0, 32(AX)
-	ADDQ      $0x00000020, CX
-	ADDQ      $0x00000020, DX
-	ADDQ      $0x00000040, AX
-	DECQ      BX
-	JNZ       loop27
+	JNZ     loop27
 	VZEROUPPER
 	RET
 
@@ -1764,35 +1739,55 @@ loop30:
 	VZEROUPPER
 	RET
 
-// func narrowAVX2(dst *int16, src *int32, blocks int, gain float32, limit int32)
+// func foldAVX2(dst *int16, src *int16, length int, first int, blocks int, stride int, signs *int16, gain float32, limit int32)
 // Requires: AVX, AVX2
-TEXT ·narrowAVX2(SB), NOSPLIT, $0-32
+TEXT ·foldAVX2(SB), NOSPLIT, $0-64
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
-	VBROADCASTSS gain+24(FP), Y0
-	VBROADCASTSS limit+28(FP), Y1
+	MOVQ         length+16(FP), DX
+	MOVQ         first+24(FP), BX
+	MOVQ         stride+40(FP), SI
+	MOVQ         signs+48(FP), DI
+	VBROADCASTSS gain+56(FP), Y0
+	VBROADCASTSS limit+60(FP), Y1
 	VPXOR        Y2, Y2, Y2
 	VPSUBD       Y1, Y2, Y2
-	MOVQ         blocks+16(FP), DX
+	MOVQ         blocks+32(FP), R8
 
 loop31:
-	VCVTDQ2PS  (CX), Y3
-	VMULPS     Y0, Y3, Y3
-	VCVTTPS2DQ Y3, Y3
-	VPMINSD    Y1, Y3, Y3
-	VPMAXSD    Y2, Y3, Y3
-	VCVTDQ2PS  32(CX), Y4
-	VMULPS     Y0, Y4, Y4
-	VCVTTPS2DQ Y4, Y4
-	VPMINSD    Y1, Y4, Y4
-	VPMAXSD    Y2, Y4, Y4
-	VPACKSSDW  Y4, Y3, Y3
-	VPERMQ     $0xd8, Y3, Y3
-	VMOVDQU    Y3, (AX)
-	ADDQ       $0x00000040, CX
-	ADDQ       $0x00000020, AX
-	DECQ       DX
-	JNZ        loop31
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	MOVQ  BX, R9
+
+term:
+	MOVQ         R9, R10
+	ANDQ         $0x00000fff, R10
+	VMOVDQU      (CX)(R9*2), Y5
+	VPSIGNW      (DI)(R10*2), Y5, Y5
+	VPMOVSXWD    X5, Y6
+	VPADDD       Y6, Y3, Y3
+	VEXTRACTI128 $0x01, Y5, X5
+	VPMOVSXWD    X5, Y5
+	VPADDD       Y5, Y4, Y4
+	ADDQ         SI, R9
+	CMPQ         R9, DX
+	JL           term
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y0, Y3, Y3
+	VCVTTPS2DQ   Y3, Y3
+	VPMINSD      Y1, Y3, Y3
+	VPMAXSD      Y2, Y3, Y3
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y0, Y4, Y4
+	VCVTTPS2DQ   Y4, Y4
+	VPMINSD      Y1, Y4, Y4
+	VPMAXSD      Y2, Y4, Y4
+	VPACKSSDW    Y4, Y3, Y3
+	VPERMQ       $0xd8, Y3, Y3
+	VMOVDQU      Y3, (AX)(BX*2)
+	ADDQ         $0x00000010, BX
+	DECQ         R8
+	JNZ          loop31
 	VZEROUPPER
 	RET
 

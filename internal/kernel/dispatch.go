@@ -19,7 +19,7 @@ type kernels struct {
 	squaredDistances func(dst []int32, x []int16, panels []uint32)
 	coarseDistances  func(dst, squares []int32, panels []uint8, terms []coarseTerm, base int32)
 	sparseProducts   func(dst *[Lanes]int32, x []int16, pairs []int32, panel []uint32)
-	addTails         func(row []int32, entries []entry, tails [][2]int32)
+	addTails         func(row []int32, entries []entry, tails []tail)
 	kthLaneMinimum   func(values []int32, k int32) int32
 	maskBelow        func(masks []uint16, values []int32, bound int32)
 	logResiduals     func(x, y, mean []int16, width, share int16) int32
@@ -27,12 +27,11 @@ type kernels struct {
 	matchPatches     func(best, overall []uint16, x, y []byte, origins []int32, stride int)
 	widenShort       func(dst []int64, src []int16)
 	scale            func(values []float32, factor float32)
-	addSigned        func(dst []int32, src, signs []int16)
 	maskAbove        func(masks []uint16, values []int16, limit int16) // of a multiple of 2·Lanes
 	shiftIn          func(dst []uint32, src []int16, bits int)
 	transpose        func(dst []uint32, dstRow int, src []uint32, srcRow, cols int) // of 8 rows; cols is a multiple of 8
 	pack             func(panels, src []uint32, srcRow, rows, cols int)
-	narrow           func(dst []int16, src []int32, gain float32, limit int16)
+	fold             func(dst, src []int16, first, stride int, signs *Signs, gain float32, limit int16)
 	roots            func(dst []int16, squares []float32, gain float32)
 }
 

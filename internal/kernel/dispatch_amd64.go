@@ -49,8 +49,8 @@ var avx2 = kernels{
 	sparseProducts: func(dst *[Lanes]int32, x []int16, pairs []int32, panel []uint32) {
 		sparseProductsAVX2(&dst[0], &x[0], &pairs[0], len(pairs), &panel[0])
 	},
-	addTails: func(row []int32, entries []entry, tails [][2]int32) {
-		addTailsAVX2(&row[0], &entries[0].index, &tails[0][0], len(tails))
+	addTails: func(row []int32, entries []entry, tails []tail) {
+		addTailsAVX2(&row[0], &entries[0].index, &tails[0], len(tails))
 	},
 	kthLaneMinimum: func(values []int32, k int32) int32 { return kthLaneMinimumAVX2(&values[0], len(values)/Lanes, k) },
 	maskBelow: func(masks []uint16, values []int32, bound int32) {
@@ -66,7 +66,6 @@ var avx2 = kernels{
 	},
 	widenShort: func(dst []int64, src []int16) { widenShortAVX2(&dst[0], &src[0], len(src)/Lanes) },
 	scale:      func(values []float32, factor float32) { scaleAVX2(&values[0], len(values)/Lanes, factor) },
-	addSigned:  func(dst []int32, src, signs []int16) { addSignedAVX2(&dst[0], &src[0], &signs[0], len(src)/Lanes) },
 	maskAbove: func(masks []uint16, values []int16, limit int16) {
 		maskAboveAVX2(&masks[0], &values[0], len(values)/Lanes/2, int32(limit))
 	},
@@ -79,8 +78,8 @@ var avx2 = kernels{
 	pack: func(panels, src []uint32, srcRow, rows, cols int) {
 		packAVX2(&panels[0], &src[0], 4*srcRow, rows, cols/Lanes)
 	},
-	narrow: func(dst []int16, src []int32, gain float32, limit int16) {
-		narrowAVX2(&dst[0], &src[0], len(dst)/Lanes, gain, int32(limit))
+	fold: func(dst, src []int16, first, stride int, signs *Signs, gain float32, limit int16) {
+		foldAVX2(&dst[0], &src[0], len(src), first, (len(dst)-first)/Lanes, stride, &signs[0], gain, int32(limit))
 	},
 	roots: func(dst []int16, squares []float32, gain float32) {
 		rootsAVX2(&dst[0], &squares[0], len(dst)/Lanes, gain)

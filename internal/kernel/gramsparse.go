@@ -12,9 +12,9 @@ const tailGroup = 8
 
 // sparseVectors holds the elements that are not 0.
 type sparseVectors struct {
-	entries []entry    // of one vector after the other
-	ends    []int32    // of each vector's entries, before its zeros
-	tails   [][2]int32 // during a flush, the ranges from each entry to its vector's end, by the entry's index
+	entries []entry // of one vector after the other
+	ends    []int32 // of each vector's entries, before its zeros
+	tails   []tail  // during a flush, by the index of their first entries
 }
 
 type entry struct {
@@ -22,13 +22,18 @@ type entry struct {
 	value int16
 }
 
+// tail is the entries from one to its vector's end: its place in the low bits, and above them the number of groups.
+type tail = uint32
+
+const tailPlaceBits = 20
+
 // meanWith returns the mean number of entries, once a vector with so many is added.
 func (s *sparseVectors) meanWith(count int) int {
 	return (len(s.entries) - (tailGroup-1)*len(s.ends) + count) / (len(s.ends) + 1)
 }
 
 func (s *sparseVectors) add(f []int16, nonzero []int32, sum []int64) (full bool) {
-	const mostEntries = 1 << 18
+	const mostEntries = 1 << (tailPlaceBits - 1)
 	first := len(s.entries)
 	s.entries = slices.Grow(s.entries, len(nonzero)+tailGroup)[:first+len(nonzero)+tailGroup-1]
 	added := s.entries[first:]
@@ -74,7 +79,7 @@ func (s *sparseVectors) sortTails(n int) (next []int32) {
 	for _, end := range s.ends {
 		for ; at < end; at++ {
 			place := &next[int(s.entries[at].index)+1]
-			s.tails[*place] = [2]int32{at, end}
+			s.tails[*place] = tail(at) | tail(end-at+tailGroup-1)/tailGroup<<tailPlaceBits
 			*place++
 		}
 		at += tailGroup - 1
@@ -82,12 +87,12 @@ func (s *sparseVectors) sortTails(n int) (next []int32) {
 	return next
 }
 
-// addTailsPortable adds each range of the entries, times its first one's value.
-func addTailsPortable(row []int32, entries []entry, tails [][2]int32) {
-	for _, tail := range tails {
-		factor := int32(entries[tail[0]].value)
-		for _, e := range entries[tail[0]:tail[1]] {
-			row[e.index] += factor * int32(e.value)
+// addTailsPortable adds the entries of each tail, times its first one's value.
+func addTailsPortable(row []int32, entries []entry, tails []tail) {
+	for _, t := range tails {
+		rest := entries[t&(1<<tailPlaceBits-1):][:t>>tailPlaceBits*tailGroup]
+		for _, e := range rest {
+			row[e.index] += int32(rest[0].value) * int32(e.value)
 		}
 	}
 }

@@ -366,24 +366,38 @@ func TestRoughLogarithmsLieJustUnderTheTrueOnes(t *testing.T) {
 func TestElementwiseKernelsMatchTheirDefinitions(t *testing.T) {
 	onEachPath(t, func(t *testing.T, rng *rand.Rand) {
 		for _, n := range awkward {
-			ints, floats, signs := randomInts(rng, 1, n).Row(0), randomFloats(rng, 1, n).Row(0), make([]int16, n)
-			for i := range signs {
-				signs[i] = int16(2*rng.IntN(2) - 1)
-			}
-			scaled, signed, sums, roots := slices.Clone(floats), slices.Repeat([]int32{7}, n), slices.Repeat([]int64{7}, n), make([]int16, n)
+			ints, floats := randomInts(rng, 1, n).Row(0), randomFloats(rng, 1, n).Row(0)
+			scaled, sums, roots := slices.Clone(floats), slices.Repeat([]int64{7}, n), make([]int16, n)
 			Scale(scaled, 0.3)
-			AddSigned(signed, ints, signs)
 			addTo(sums, ints)
 			Roots(roots, floats, 1<<19)
-			narrowed := make([]int16, n)
-			Narrow(narrowed, signed, 0.75, 600)
 			for i, v := range ints {
-				if narrowed[i] != int16(min(max(signed[i]*3/4, -600), 600)) {
-					t.Fatalf("length %d, element %d: %d narrows to %d", n, i, signed[i], narrowed[i])
-				}
 				root := min(math.Sqrt(max(float64(floats[i])*(1<<19), 0)), Amplitude)
-				if scaled[i] != 0.3*floats[i] || signed[i] != int32(7+v*signs[i]) || sums[i] != int64(7+v) || math.Abs(float64(roots[i])-root) > 0.501 {
-					t.Fatalf("length %d, element %d: %v, %d, %d, %d", n, i, scaled[i], signed[i], sums[i], roots[i])
+				if scaled[i] != 0.3*floats[i] || sums[i] != int64(7+v) || math.Abs(float64(roots[i])-root) > 0.501 {
+					t.Fatalf("length %d, element %d: %v, %d, %d", n, i, scaled[i], sums[i], roots[i])
+				}
+			}
+		}
+	})
+}
+
+func TestFoldSumsSignedTerms(t *testing.T) {
+	onEachPath(t, func(t *testing.T, rng *rand.Rand) {
+		var signs Signs
+		for i := range SignPeriod {
+			signs[i] = int16(2*rng.IntN(2) - 1)
+			signs[SignPeriod+i] = signs[i]
+		}
+		for trial := range 200 {
+			src, got := randomInts(rng, 1, pick(rng)+trial%4/3*3*SignPeriod).Row(0), randomInts(rng, 1, pick(rng)).Row(0)
+			sums := make([]int, len(got))
+			for i, v := range src {
+				sums[i%len(sums)] += int(v * signs[i%SignPeriod])
+			}
+			Fold(got, src, &signs, 0.25, 600)
+			for j, sum := range sums {
+				if int(got[j]) != min(max(sum/4, -600), 600) {
+					t.Fatalf("%d into %d, element %d: a sum of %d gives %d", len(src), len(got), j, sum, got[j])
 				}
 			}
 		}

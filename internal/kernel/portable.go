@@ -26,12 +26,11 @@ var portable = kernels{
 	logCosts:         logCostsPortable,
 	matchPatches:     matchPatchesPortable,
 	scale:            scalePortable,
-	addSigned:        addSignedPortable,
 	maskAbove:        maskAbovePortable,
 	shiftIn:          shiftInPortable,
 	transpose:        transposePortable,
 	pack:             packPortable,
-	narrow:           narrowPortable,
+	fold:             foldPortable,
 	roots:            rootsPortable,
 	widenShort:       widenPortable[int16],
 }
@@ -141,12 +140,6 @@ func scalePortable(values []float32, factor float32) {
 	}
 }
 
-func addSignedPortable(dst []int32, src, signs []int16) {
-	for i, v := range src {
-		dst[i] += int32(v * signs[i])
-	}
-}
-
 func maskAbovePortable(masks []uint16, values []int16, limit int16) {
 	clear(masks)
 	for i, v := range values {
@@ -181,11 +174,5 @@ func packPortable(panels, src []uint32, srcRow, rows, cols int) {
 		for j := 0; j < cols; j += Lanes {
 			copy(panels[j*rows+k*Lanes:][:Lanes], src[k*srcRow+j:])
 		}
-	}
-}
-
-func narrowPortable(dst []int16, src []int32, gain float32, limit int16) {
-	for i := range dst {
-		dst[i] = int16(min(max(int32(float32(src[i])*gain), -int32(limit)), int32(limit)))
 	}
 }

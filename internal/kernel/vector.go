@@ -48,16 +48,6 @@ func Scale(values []float32, factor float32) {
 	scalePortable(values[bulk:], factor)
 }
 
-// AddSigned adds src to dst, each element times its sign, which is 1 or −1.
-func AddSigned(dst []int32, src, signs []int16) {
-	require(len(dst) >= len(src) && len(signs) >= len(src))
-	bulk := len(src) &^ (Lanes - 1)
-	if bulk > 0 {
-		active.addSigned(dst, src[:bulk], signs)
-	}
-	addSignedPortable(dst[bulk:], src[bulk:], signs[bulk:])
-}
-
 // Roots sets dst to the square roots of gain·squares, rounded, from 0 to Amplitude.
 func Roots(dst []int16, squares []float32, gain float32) {
 	require(len(dst) == len(squares))
@@ -66,16 +56,6 @@ func Roots(dst []int16, squares []float32, gain float32) {
 		active.roots(dst[:bulk], squares, gain)
 	}
 	rootsPortable(dst[bulk:], squares[bulk:], gain)
-}
-
-// Narrow sets dst to gain·src, rounded towards 0 and clipped to ±limit. The products must fit an int32.
-func Narrow(dst []int16, src []int32, gain float32, limit int16) {
-	require(len(dst) == len(src))
-	bulk := len(dst) &^ (Lanes - 1)
-	if bulk > 0 {
-		active.narrow(dst[:bulk], src, gain, limit)
-	}
-	narrowPortable(dst[bulk:], src[bulk:], gain, limit)
 }
 
 func addTo(dst []int64, src []int16) {

@@ -149,34 +149,36 @@ func sparseProducts() {
 }
 
 func addTails() {
-	TEXT("addTailsAVX2", NOSPLIT, "func(row *int32, entries *uint16, tails *int32, count int)")
+	TEXT("addTailsAVX2", NOSPLIT, "func(row *int32, entries *uint16, tails *uint32, count int)")
 	Pragma("noescape")
-	const group = 8
+	const group, placeBits = 8, 20
 	row, entries, tails := arg("row"), arg("entries"), arg("tails")
-	address := func(offset int) Register {
+	address := func(tail int) Register {
 		r := GP64()
-		MOVLQSX(at(tails, offset), r)
+		MOVL(at(tails, 4*tail), r.As32())
+		ANDL(U32(1<<placeBits-1), r.As32())
 		LEAQ(Mem{Base: entries, Index: r, Scale: 4}, r)
 		return r
 	}
 	repeat(arg("count"), func() {
-		entry, end, ahead, factor := address(0), address(4), address(8*group), GP32()
+		entry, ahead, groups, factor := address(0), address(group), GP64(), GP32()
 		for line := range 3 {
 			PREFETCHT0(at(ahead, 64*line))
 		}
+		MOVL(at(tails, 0), groups.As32())
+		SHRL(U8(placeBits), groups.As32())
 		MOVWLSX(at(entry, 2), factor)
-		Label("group")
-		for i := range group {
-			index, product := GP64(), GP32()
-			MOVWQZX(at(entry, 4*i), index)
-			MOVWLSX(at(entry, 4*i+2), product)
-			IMULL(factor, product)
-			ADDL(product, Mem{Base: row, Index: index, Scale: 4})
-		}
-		advance(entry, 4*group)
-		CMPQ(entry, end)
-		JB(LabelRef("group"))
-		advance(tails, 8)
+		repeat(groups, func() {
+			for i := range group {
+				index, product := GP64(), GP32()
+				MOVWQZX(at(entry, 4*i), index)
+				MOVWLSX(at(entry, 4*i+2), product)
+				IMULL(factor, product)
+				ADDL(product, Mem{Base: row, Index: index, Scale: 4})
+			}
+			advance(entry, 4*group)
+		})
+		advance(tails, 4)
 	})
 	RET()
 }
@@ -224,17 +226,13 @@ func convolvePool() {
 					side.clamp(bound, t[i][half], v)
 					VPADDW(v, sum, sum)
 				}
-				for quarter := range 2 {
-					if quarter == 1 {
-						VEXTRACTI128(U8(1), sum, sum.AsX())
-					}
-					v, old := YMM(), YMM()
-					VPMOVSXWD(sum.AsX(), v)
+				widenHalves(sum, func(quarter int, v VecVirtual) {
+					old := YMM()
 					VCVTDQ2PS(v, v)
 					VMOVUPS(at(pool, 64*half+32*quarter), old)
 					side.add(v, old, old)
 					VMOVUPS(old, at(pool, 64*half+32*quarter))
-				}
+				})
 			}
 			VPSUBW(bound, zeroed(), bound)
 		}

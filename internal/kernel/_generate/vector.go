@@ -177,26 +177,6 @@ func scale() {
 	finish()
 }
 
-func addSigned() {
-	TEXT("addSignedAVX2", NOSPLIT, "func(dst *int32, src, signs *int16, blocks int)")
-	Pragma("noescape")
-	dst, src, signs := arg("dst"), arg("src"), arg("signs")
-	repeat(arg("blocks"), func() {
-		for i := range 2 {
-			v := YMM()
-			VMOVDQU(at(src, 16*i), v.AsX())
-			VPSIGNW(at(signs, 16*i), v.AsX(), v.AsX())
-			VPMOVSXWD(v.AsX(), v)
-			VPADDD(at(dst, 32*i), v, v)
-			VMOVDQU(v, at(dst, 32*i))
-		}
-		advance(src, 32)
-		advance(signs, 32)
-		advance(dst, 64)
-	})
-	finish()
-}
-
 func maskAbove() {
 	TEXT("maskAboveAVX2", NOSPLIT, "func(masks *uint16, values *int16, doubleBlocks int, limit int32)")
 	Pragma("noescape")
@@ -270,23 +250,46 @@ func packed(halves [2]VecVirtual) VecVirtual {
 	return v
 }
 
-func narrow() {
-	TEXT("narrowAVX2", NOSPLIT, "func(dst *int16, src *int32, blocks int, gain float32, limit int32)")
+func fold() {
+	TEXT("foldAVX2", NOSPLIT, "func(dst, src *int16, length, first, blocks, stride int, signs *int16, gain float32, limit int32)")
 	Pragma("noescape")
-	dst, src, gain, upper, lower := arg("dst"), arg("src"), splatArg("gain"), splatArg("limit"), zeroed()
+	const signPeriod = 1 << 12
+	dst, src, length, column, stride, signs := arg("dst"), arg("src"), arg("length"), arg("first"), arg("stride"), arg("signs")
+	gain, upper, lower := splatArg("gain"), splatArg("limit"), zeroed()
 	VPSUBD(upper, lower, lower)
 	repeat(arg("blocks"), func() {
-		halves := [2]VecVirtual{YMM(), YMM()}
-		for i, v := range halves {
-			VCVTDQ2PS(at(src, 32*i), v)
+		halves, i, sign, terms := [2]VecVirtual{zeroed(), zeroed()}, GP64(), GP64(), YMM()
+		MOVQ(column, i)
+		Label("term")
+		MOVQ(i, sign)
+		ANDQ(U32(signPeriod-1), sign)
+		VMOVDQU(Mem{Base: src, Index: i, Scale: 2}, terms)
+		VPSIGNW(Mem{Base: signs, Index: sign, Scale: 2}, terms, terms)
+		widenHalves(terms, func(half int, v VecVirtual) { VPADDD(v, halves[half], halves[half]) })
+		ADDQ(stride, i)
+		CMPQ(i, length)
+		JL(LabelRef("term"))
+		for _, v := range halves {
+			VCVTDQ2PS(v, v)
 			VMULPS(gain, v, v)
 			VCVTTPS2DQ(v, v)
 			VPMINSD(upper, v, v)
 			VPMAXSD(lower, v, v)
 		}
-		VMOVDQU(packed(halves), at(dst, 0))
-		advance(src, 64)
-		advance(dst, 32)
+		VMOVDQU(packed(halves), Mem{Base: dst, Index: column, Scale: 2})
+		advance(column, 16)
 	})
 	finish()
+}
+
+// widenHalves uses up sixteen int16s, and hands them on as two vectors of int32s.
+func widenHalves(shorts VecVirtual, use func(half int, v VecVirtual)) {
+	for half := range 2 {
+		if half == 1 {
+			VEXTRACTI128(U8(1), shorts, shorts.AsX())
+		}
+		v := YMM()
+		VPMOVSXWD(shorts.AsX(), v)
+		use(half, v)
+	}
 }
