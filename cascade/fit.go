@@ -170,7 +170,8 @@ func (m *Model) trials(examples []heldOut) (trials []trial, farShare float64) {
 	trials = make([]trial, len(examples))
 	expected, right := make([]float64, len(examples)), make([]float64, len(examples))
 	parallel.Chunks(len(examples), 32, func(lo, hi int) {
-		var w worker
+		w := workers.Get().(*worker)
+		defer workers.Put(w)
 		for i := lo; i < hi; i++ {
 			e := &examples[i]
 			if w.rank(e.scores, m.sharpness, topClasses); w.escalates(m) {

@@ -98,7 +98,7 @@ func (w *warp) differences(index *Index, references []*Reference) (hits, misses 
 		}
 	}
 	same, other := kernel.NewMatrix[float32](near*keys.Rows, keys.Cols), kernel.NewMatrix[float32](near*keys.Rows, keys.Cols)
-	parallel.Chunks(len(queries), 64, func(lo, hi int) {
+	parallel.Chunks(len(queries), 256, func(lo, hi int) {
 		var searcher kernel.Searcher
 		var found []kernel.Neighbour
 		for i := lo; i < hi; i++ {
