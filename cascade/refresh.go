@@ -25,7 +25,8 @@ func (c *Classifier) ready() *learner {
 }
 
 // Model returns a model that knows every class and at least 97% of the labels, and whose fit covers at least
-// 80% of them. Before any label it returns nil, which answers NotReady.
+// 80% of them, or two thirds while labels come among the queries and not in runs. Before any label it returns nil,
+// which answers NotReady.
 func (c *Classifier) Model() *Model {
 	l := c.ready()
 	if l == nil {
@@ -33,6 +34,9 @@ func (c *Classifier) Model() *Model {
 	}
 	outgrown := func(f *fitted) bool {
 		n := l.sketch.Count()
+		if l.isInterleaved() && !f.inRuns { // fits would be most of the work, and more of them gain nothing
+			return 3*f.labels < 2*n || f.cuts != l.drift.Cuts
+		}
 		return 5*f.labels < 4*n || f.cuts != l.drift.Cuts || f.inRuns && n-f.labels > npclv.RecentRecords
 	}
 	stale := func(m *Model) bool {

@@ -53,7 +53,7 @@ func (r Recent) Recencies(labels []string, key []int16) []Recency {
 			for j, weight := range weights {
 				f.Shares[j] += weight
 			}
-			cost := math.Log(float64(distance + floor))
+			cost := kernel.Log(float64(distance + floor))
 			f.Costs, f.Trend = [2]float64{min(f.Costs[0], cost+age/8), min(f.Costs[1], cost+age/96)}, f.Trend+trend[i]
 		}
 		weights = [3]float64{0, 0.7 * weights[1], 0.96 * weights[2]}
@@ -90,9 +90,11 @@ func (r Recent) trendWeights(key []int16) []float64 {
 	kernel.SolveLower(normal, solution)
 	kernel.SolveUpper(normal, solution)
 	for i := range r {
-		for j, v := range rows.Row(i) {
-			weights[i] += float64(rows.Row(i)[n-1] * v * solution.Row(j)[0])
+		row, product := rows.Row(i), float32(0)
+		for j, v := range row {
+			product += v * solution.Data[j*solution.RowStride]
 		}
+		weights[i] = float64(row[n-1] * product)
 	}
 	return weights
 }

@@ -17,18 +17,20 @@ func (h *Head) newExemplars() []exemplar {
 	exemplars := make([]exemplar, len(h.Labels))
 	mean := make([]float64, len(h.center))
 	for k := range exemplars {
-		e, largest := &exemplars[k], 1e-9
-		e.atMean, e.atCenter = h.bias[k], h.bias[k]
+		var atOffset, atCenter, largest float64
+		offsets := h.offsets.Row(k)
 		for i, w := range h.weights.Get(k, len(mean)) {
-			mean[i] = h.center[i] + float64(h.offsets.Row(k)[i])
+			mean[i] = h.center[i] + float64(offsets[i])
 			if size := math.Abs(mean[i]); size > largest {
 				largest = size
 			}
-			e.atMean, e.atCenter = e.atMean+h.scale[k]*float64(w)*mean[i], e.atCenter+h.scale[k]*float64(w)*h.center[i]
+			atOffset, atCenter = atOffset+float64(w)*float64(offsets[i]), atCenter+float64(w)*h.center[i]
 		}
+		e, gain := &exemplars[k], kernel.Amplitude/max(largest, 1e-9)
+		e.atMean, e.atCenter = h.bias[k]+h.scale[k]*(atCenter+atOffset), h.bias[k]+h.scale[k]*atCenter
 		e.direction = make([]int16, len(mean))
 		for i, v := range mean {
-			e.direction[i] = int16(math.RoundToEven(v * (kernel.Amplitude / largest)))
+			e.direction[i] = int16(math.RoundToEven(v * gain))
 		}
 		e.length = math.Sqrt(float64(kernel.Dot(e.direction, e.direction)))
 	}
