@@ -36,7 +36,7 @@ func (f *freshness) keep(classifier *cascade.Classifier, behind, asked, saving b
 	}
 	model := classifier.Current().Summary()
 	// On a backlog, fits only serve live accuracy: a query brings its own about.
-	grown := f.labels > 2*model.Fitted || !behind && (10*f.labels > 11*model.Fitted || now.Sub(f.lastLabel) > time.Second)
+	grown := f.labels > 4*model.Fitted || !behind && (10*f.labels > 11*model.Fitted || now.Sub(f.lastLabel) > time.Second)
 	// Soon queries would have to wait for one.
 	pressing := !behind && asked && 100*f.labels > 112*model.Fitted
 	if grown && f.fitting == nil && (pressing || !saving && !now.Before(f.nextFit)) {

@@ -25,7 +25,9 @@ type parser struct {
 
 func (r *Record) parseJSON(value []byte, labelField string) (members, error) {
 	p := parser{Record: r, in: value, labelField: labelField}
-	r.body = value
+	if r.body = value; r.Fields == nil { // growing would leave more garbage than there are fields
+		r.Fields = make([]Field, 0, min(bytes.Count(value, []byte(`":`)), MaxFields))
+	}
 	if p.take("\ufeff"); p.peek() != '{' {
 		return 0, errors.New("the value is not a JSON object, a PNG or JPEG image, or float32 with its content-type header")
 	}

@@ -55,7 +55,11 @@ func SolveUpper(u, b Matrix[float32]) { solve(u, b, false) }
 
 func solve(t, b Matrix[float32], lower bool) {
 	require(t.Rows == b.Rows)
-	parallel.Chunks(b.Cols, 2*blockCols, func(lo, hi int) { substitute(t, b.Slice(0, b.Rows, lo, hi), lower) })
+	share := 2 * blockCols
+	if t.Rows >= share { // even a few columns are then worth two cores
+		share = min(share, RoundUp(b.Cols/2+1, Lanes))
+	}
+	parallel.Chunks(b.Cols, share, func(lo, hi int) { substitute(t, b.Slice(0, b.Rows, lo, hi), lower) })
 }
 
 // substitute overwrites b with t⁻¹b for a triangular t.

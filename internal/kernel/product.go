@@ -151,7 +151,8 @@ func addProduct(c Matrix[float32], scale float32, a, b Matrix[float32], upper bo
 			addColumns(c.Slice(lo, hi, 0, c.Cols), scale, a.Slice(lo, hi, 0, a.Cols), b, 0, c.Cols, false)
 		})
 	default:
-		parallel.Chunks(c.Cols, blockCols, func(lo, hi int) { addColumns(c, scale, a, b, lo, hi, upper) })
+		last := (c.Cols - 1) / blockCols * blockCols // of a triangle, that is the tallest, so it goes first
+		parallel.Chunks(c.Cols, blockCols, func(lo, _ int) { addColumns(c, scale, a, b, last-lo, min(last-lo+blockCols, c.Cols), upper) })
 	}
 }
 
