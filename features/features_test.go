@@ -336,3 +336,15 @@ func TestGoldenDigestOfSmallFeatures(t *testing.T) {
 		t.Errorf("digest %s on the %s path, with features up to %d", got, kernel.Path(), slices.Max(rows.Data))
 	}
 }
+
+func TestSpecWhenNoImageCanBeUsed(t *testing.T) {
+	records := generate(100, func(i int, rng *rand.Rand) string {
+		if i == 3 {
+			return fmt.Sprintf(`{"photo":%q,"n":"oops"}`, photo(rng, 12, 12))
+		}
+		return fmt.Sprintf(`{"n":%v}`, rng.Float64())
+	})
+	if spec, err := Infer(records, Options{}); err != nil || len(spec.Fields) != 2 {
+		t.Errorf("one bad record gives the error %v", err)
+	}
+}

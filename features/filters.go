@@ -29,8 +29,8 @@ func learnFilters(images [][]byte, shape Shape, count int, random *stream) (filt
 	}
 	kernel.AddProduct(responses, 1, weights, patches.T())
 	for j := range count {
-		// The floor keeps a filter finite when the sample is blank.
-		deviation := max(length(responses.Row(j))/math.Sqrt(float64(patches.Rows)), length(weights.Row(j))/8)
+		// The floor keeps a filter finite when the sample is blank or empty.
+		deviation := max(length(responses.Row(j))/math.Sqrt(float64(max(patches.Rows, 1))), length(weights.Row(j))/8)
 		kernel.Scale(weights.Row(j), float32(1/deviation))
 		filter, unit := roundFilter(weights.Row(j))
 		filters, units = append(filters, filter), append(units, unit)
