@@ -5,7 +5,7 @@ import "slices"
 // Expire drops what is older than twice the window at that time, which leaves partitions room to be read out of
 // step, and what there is no room for. It must follow Settle.
 func (t *Table) Expire(now int64) {
-	for k := range t.open {
+	for _, k := range t.openKeys() {
 		for len(t.open[k]) > maxPerID {
 			t.remove(t.open[k][0])
 		}

@@ -7,6 +7,7 @@ package join
 import (
 	"bytes"
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -98,6 +99,11 @@ func (t *Table) entries(k key) (entries []*Entry, known bool) {
 		t.open[k], _ = t.log.entriesAt(at) // Restore has checked what was not written here
 	}
 	return t.open[k], known
+}
+
+// openKeys are sorted, since the order of closing bears on the length of the log, and so on what it has room for.
+func (t *Table) openKeys() []key {
+	return slices.SortedFunc(maps.Keys(t.open), func(a, b key) int { return bytes.Compare(a[:], b[:]) })
 }
 
 // close writes what has changed about an open id.

@@ -208,3 +208,18 @@ func FuzzRestore(f *testing.F) {
 		}
 	})
 }
+
+func TestLargeFramesBetweenSmallOnesLeaveLittleUnused(t *testing.T) {
+	var l log
+	for range 20 {
+		l.add(make([]byte, segmentBytes))
+		l.add([]byte("a verdict"))
+	}
+	held := 0
+	for _, s := range l.segments {
+		held += cap(s.bytes)
+	}
+	if int64(held) > l.End*11/10 {
+		t.Errorf("%d bytes take %d", l.End, held)
+	}
+}

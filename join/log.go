@@ -29,9 +29,11 @@ func (s *segment) end() int64 { return s.start + int64(len(s.bytes)) }
 func (l *log) add(frame []byte) (at int64) {
 	room, last := binary.MaxVarintLen64+len(frame), len(l.segments)-1
 	if last < 0 || cap(l.segments[last].bytes)-len(l.segments[last].bytes) < room {
-		// A large frame gets a segment of its size, so that little of any is left unused.
+		// So that little of any is left unused, a large frame gets a segment of its size, and the last is cut to its own.
 		if room < segmentBytes/16 {
 			room = segmentBytes
+		} else if last >= 0 && cap(l.segments[last].bytes)-len(l.segments[last].bytes) > segmentBytes/16 {
+			l.segments[last].bytes = slices.Clone(l.segments[last].bytes)
 		}
 		l.segments, last = append(l.segments, segment{l.End, make([]byte, 0, room)}), last+1
 	}

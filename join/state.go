@@ -24,7 +24,7 @@ func segmentKey(start int64) string { return string(binary.BigEndian.AppendUint6
 // TakeChanges returns the values that changed since the last call, by key. One that is gone is nil. Any of the
 // additions may be stored ahead of the rest, as they have no effect without it.
 func (t *Table) TakeChanges() (additions, rest map[string][]byte) {
-	for k := range t.open {
+	for _, k := range t.openKeys() {
 		t.close(k)
 	}
 	encoded, _ := json.Marshal(t.header()) // integers always marshal
