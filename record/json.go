@@ -26,7 +26,8 @@ type parser struct {
 func (r *Record) parseJSON(value []byte, labelField string) (members, error) {
 	p := parser{Record: r, in: value, labelField: labelField}
 	if r.body = value; r.Fields == nil { // growing would leave more garbage than there are fields
-		r.Fields = make([]Field, 0, min(bytes.Count(value, []byte(`":`)), MaxFields))
+		const most = 32 // as names within strings count too
+		r.Fields = make([]Field, 0, min(bytes.Count(value, []byte(`":`)), most))
 	}
 	if p.take("\ufeff"); p.peek() != '{' {
 		return 0, errors.New("the value is not a JSON object, a PNG or JPEG image, or float32 with its content-type header")

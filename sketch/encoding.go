@@ -34,7 +34,8 @@ func (s *Sketch) Encode(w io.Writer) error {
 }
 
 // StartEncode is Encode to memory, beside the caller, who may go on to change the sketch. The number of pieces depends
-// only on the size. They are small because the copying of a large one cannot be interrupted, and holds up all goroutines.
+// only on the size. The second moment is cut up because the copying of a large piece cannot be interrupted, and holds
+// up all goroutines.
 func (s *Sketch) StartEncode() (wait func() [][]byte) {
 	pieces := [][]byte{s.encodeClasses()}
 	done := s.moment.read(func(triangle []int64) {

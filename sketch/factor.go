@@ -38,7 +38,7 @@ func (m *Moments) Factor(blocks []int) *Factor {
 	// The search goes on from the better of the two, in its direction, and the other's memory serves the next.
 	best, other, step := trials[0], trial{Factor: new(Factor)}, -1
 	if len(trials) > 1 {
-		if other = trials[1]; other.cost < best.cost {
+		if other = trials[1]; other.cost < best.cost || math.IsInf(best.cost, 1) {
 			best, other, step = other, best, 1
 		}
 	}
@@ -64,12 +64,11 @@ type trial struct {
 type shrinker struct {
 	*Moments
 	variances []float64 // the diagonal of D
-	between   floats
 }
 
 func newShrinker(m *Moments, blocks []int) *shrinker {
 	m.copied.Wait()
-	s := &shrinker{Moments: m, between: m.weighted()}
+	s := &shrinker{Moments: m}
 	for _, size := range blocks {
 		first, trace := len(s.variances), 0.0
 		for i := first; i < first+size; i++ {
@@ -79,11 +78,13 @@ func newShrinker(m *Moments, blocks []int) *shrinker {
 			s.variances = append(s.variances, max(trace/float64(size), 1))
 		}
 	}
-	kernel.AddUpperProduct(m.covariance, -1, s.between, s.between.T())
+	between := m.weighted()
+	kernel.AddUpperProduct(m.covariance, -1, between, between.T())
 	return s
 }
 
-// try factors in the memory given, if that suffices. The cost is −2·log of the marginal likelihood of the centred class indicators
+// try factors with λ = 4^power, in the memory given if that suffices.
+// The cost is −2·log of the marginal likelihood of the centred class indicators
 // under a ridge regression with that λ and the best noise level, up to a constant:
 //
 //	(n−1)·log(tr (I+G)⁻¹ − 1) + log det(I+G) + log det(C+λD) − log det(λD),  G = Bᵀ(C+λD)⁻¹B,

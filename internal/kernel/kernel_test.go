@@ -258,6 +258,16 @@ func TestNearestMatchesSorting(t *testing.T) {
 	})
 }
 
+func response(filter []int16, patch []byte, taps []int32, factors ...int16) (r float64) {
+	for k, weight := range filter {
+		r += float64(weight) * float64(patch[int(taps[k/2])+k%2])
+	}
+	for _, factor := range factors {
+		r = math.Floor(r*float64(factor)/(1<<15) + 0.5)
+	}
+	return r
+}
+
 func TestFiltersPoolTheirRectifiedResponses(t *testing.T) {
 	onEachPath(t, func(t *testing.T, rng *rand.Rand) {
 		for _, steps := range awkward[:9] {
@@ -287,13 +297,7 @@ func TestFiltersPoolTheirRectifiedResponses(t *testing.T) {
 			for j, filter := range filters {
 				var above, below float64
 				for i, origin := range origins {
-					var r float64
-					for k, weight := range filter {
-						r += float64(weight) * float64(pixels[int(origin+taps[k/2])+k%2])
-					}
-					for _, factor := range []int16{scales[j], gains[i]} {
-						r = math.Floor(r*float64(factor)/(1<<15) + 0.5)
-					}
+					r := response(filter, pixels[origin:], taps, scales[j], gains[i])
 					above, below = above+max(r-bias, 0), below+max(-r-bias, 0)
 				}
 				if float64(got[j]) != above || float64(got[bank.Len()+j]) != below {

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"math/bits"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
@@ -102,11 +104,11 @@ func productTile(name string, madd multiplyAdd, add func(...Op)) {
 
 // smallTile takes words of four bytes: a's from 0 to 63, and the panel's within ±31. Eight steps of those fit 16 bits.
 func smallTile() {
-	const together = 8
+	const together = 8 // smallSteps
 	ones := GLOBL("ones", RODATA|NOPTR)
 	DATA(0, U32(0x10001))
 	s, groups := beginTile("tileSmallAVX2"), arg("steps")
-	SHRQ(U8(3), groups)
+	SHRQ(U8(bits.TrailingZeros(together)), groups)
 	repeat(groups, func() {
 		var t tile
 		for i := range t {
@@ -151,7 +153,7 @@ func sparseProducts() {
 func addTails() {
 	TEXT("addTailsAVX2", NOSPLIT, "func(row *int32, entries *uint16, tails *uint32, count int)")
 	Pragma("noescape")
-	const group, placeBits = 8, 20
+	const group, placeBits = 8, 20 // tailGroup and tailPlaceBits
 	row, entries, tails := arg("row"), arg("entries"), arg("tails")
 	address := func(tail int) Register {
 		r := GP64()
