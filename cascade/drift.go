@@ -69,7 +69,7 @@ func (s *sentinel) observe(label string, serial int64, scores []float32) bool {
 
 // cut retires this site's labels up to the change. Those since then are among the recent ones, and stay.
 func (l *learner) cut() {
-	kept := l.recent.Since(l.sentinel.Since)
+	kept := l.window.Recent().Since(l.sentinel.Since)
 	old := l.own()
 	if l.retired != nil {
 		old.Subtract(l.retired)

@@ -21,7 +21,7 @@ type encoded struct {
 	errs       []error
 	features   features.Rows
 	scores     kernel.Matrix[float32]
-	references [chunkRows]*npclv.Reference // of labeled records
+	references [chunkRows]*npclv.Reference // of labeled records; once those are learned, spare ones or nil
 }
 
 func (e *encoded) encode(m *features.Map, records []*record.Record, unknown *fieldCounter) {
@@ -58,7 +58,7 @@ func (l *learner) learn(records []*record.Record) (rejected []Rejection) {
 				head.Score(&e.scores, e.features)
 			}
 			for row, r := range batch[lo:hi] {
-				e.references[row] = npclv.NewReference(l.features, r, &e.inputs[row], e.features.Row(row))
+				e.references[row] = npclv.NewReference(e.references[row], l.features, r, &e.inputs[row], e.features.Row(row))
 			}
 		}, func(lo, hi int) {
 			for row, r := range batch[lo:hi] {
@@ -80,7 +80,7 @@ func (l *learner) add(r *record.Record, e *encoded, row int) error {
 	}
 	l.sketch.Add(r.Label, e.features.Row(row))
 	l.references.Add(e.references[row])
-	l.recent, l.digest = l.recent.Add(e.references[row]), ""
+	e.references[row], l.digest = l.window.Add(e.references[row]), ""
 	if l.sentinel.age++; l.sentinel.head != nil && l.sentinel.observe(r.Label, r.Serial, e.scores.Row(row)) {
 		l.cut()
 	}
@@ -105,6 +105,7 @@ func (l *learner) unlearn(r *record.Record) {
 	if e.errs[0] == nil && from.Has(r.Label) {
 		from.Remove(r.Label, e.features.Row(0))
 		l.references.Remove(r, &e.inputs[0])
-		l.recent, l.digest, l.revision = l.recent.Without(r.Serial), "", l.revision+1
+		l.window.Remove(r.Serial)
+		l.digest, l.revision = "", l.revision+1
 	}
 }

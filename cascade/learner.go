@@ -19,7 +19,7 @@ type learner struct {
 	calibrations             []sketch.Calibration
 
 	references, unlabeled *npclv.References
-	recent                npclv.Recent
+	window                npclv.Window
 	latent                latentState
 	unknown               *fieldCounter
 	sentinel              sentinel

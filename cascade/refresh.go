@@ -59,7 +59,7 @@ func (c *Classifier) Model() *Model {
 		return l.model
 	}
 	latest := *l.model
-	latest.recent = l.recent
+	latest.recent = l.window.Recent()
 	return &latest
 }
 
@@ -180,8 +180,8 @@ func (l *learner) startFit(guides int) {
 		labels: l.sketch.Count(), retired: l.labels() - l.sketch.Count(), cuts: l.drift.Cuts, guides: guides, fitRevision: l.revision,
 		latent: l.latent.model, correction: sketch.Correction(l.calibrations),
 	}
-	if f.inRuns = l.options.Escalation != Off && l.options.Combine == Fuse && l.isInterleaved() && repeats(l.recent); f.inRuns {
-		f.recent, f.sums = l.recent, l.sketch.Clone()
+	if f.inRuns = l.options.Escalation != Off && l.options.Combine == Fuse && l.isInterleaved() && repeats(l.window.Recent()); f.inRuns {
+		f.recent, f.sums = l.window.Recent(), l.sketch.Clone()
 	}
 	f.job, l.fitting = startJob(func() *Model { return f.fit(f) }), f
 }

@@ -87,7 +87,7 @@ func (c *Classifier) addLearnedChanges(changes State) (steps []func()) {
 		changes[sectionSpec], changes[sectionWarmUp] = map[string][]byte{onlyKey: c.Spec().Encode()}, nil
 	}
 	if !c.saved.spec || c.saved.serial != c.serial || c.saved.revision != l.revision {
-		own, recent := l.sketch, l.recent
+		own, recent := l.sketch, l.window.Recent()
 		if l.foreign != nil || l.retired != nil {
 			own = l.own()
 		}
@@ -230,6 +230,7 @@ func (c *Classifier) restoreStream(state State) (err error) {
 		}
 		l.sketch.Subtract(l.retired)
 	}
-	l.recent, err = npclv.DecodeRecent(l.features, state[sectionStream]["recent"])
+	recent, err := npclv.DecodeRecent(l.features, state[sectionStream]["recent"])
+	l.window = npclv.NewWindow(recent)
 	return err
 }

@@ -32,14 +32,22 @@ func (in *Input) Append(dst []byte) []byte {
 }
 
 // Clone returns a copy that shares no memory with in.
-func (in *Input) Clone() Input {
-	clone := Input{Dense: slices.Clone(in.Dense), Texts: slices.Clone(in.Texts), Images: slices.Clone(in.Images)}
-	for _, parts := range [][][]byte{clone.Texts, clone.Images} {
-		for i := range parts {
-			parts[i] = slices.Clone(parts[i])
-		}
-	}
+func (in *Input) Clone() (clone Input) {
+	clone.CopyFrom(in)
 	return clone
+}
+
+// CopyFrom makes in a copy of the other, in its own memory where that suffices.
+func (in *Input) CopyFrom(other *Input) {
+	in.Dense, in.Texts, in.Images = append(in.Dense[:0], other.Dense...), copyParts(in.Texts, other.Texts), copyParts(in.Images, other.Images)
+}
+
+func copyParts(dst, src [][]byte) [][]byte {
+	dst = kernel.Grow(dst, len(src))
+	for i, part := range src {
+		dst[i] = append(dst[i][:0], part...)
+	}
+	return dst
 }
 
 // reset makes in the input of a record without fields.

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -46,7 +47,7 @@ func encodeAll(kind features.Kind, values []string) (m *features.Map, all []labe
 func referencesOf(m *features.Map, all []labeled) *References {
 	s := NewReferences(m)
 	for _, l := range all {
-		s.Add(NewReference(m, &record.Record{Label: l.label}, &l.input, l.features))
+		s.Add(NewReference(nil, m, &record.Record{Label: l.label}, &l.input, l.features))
 	}
 	return s
 }
@@ -189,7 +190,7 @@ func TestReferencesAreBoundedInAnyOrderAndSurviveStorage(t *testing.T) {
 	rng.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
 	shuffled, stored, restored := NewReferences(m), map[uint64][]byte{}, NewReferences(m)
 	for i, l := range all {
-		if shuffled.Add(NewReference(m, &record.Record{Label: l.label}, &l.input, l.features)); i%1000 == 999 {
+		if shuffled.Add(NewReference(nil, m, &record.Record{Label: l.label}, &l.input, l.features)); i%1000 == 999 {
 			for hash, e := range shuffled.TakeChanges() {
 				stored[hash] = e.Encode()
 			}
@@ -210,5 +211,29 @@ func TestDistanceToPlaneMatchesLeastSquares(t *testing.T) {
 	near := []kernel.Neighbour{{Distance: 2500}, {Distance: 2500}}
 	if got, want := distanceToPlane(near, [][kernel.Lanes]int32{{0, 6400}, {6400, 0}}), 900+(0.3*2500+64)/2; math.Abs(got-want) > 1e-6 {
 		t.Errorf("%v, want %v", got, want)
+	}
+}
+
+func TestWindowSparesOnlyWhatNobodyHasSeen(t *testing.T) {
+	var w Window
+	rng, seen, spared := rand.New(rand.NewPCG(1, 2)), map[*Reference]bool{}, 0
+	for serial := range int64(40 * RecentRecords) {
+		spare := w.Add(&Reference{Serial: serial})
+		if spare != nil {
+			if spared++; seen[spare] || slices.Contains(w.recent, spare) {
+				t.Fatalf("record %d is still in use", spare.Serial)
+			}
+		}
+		switch rng.IntN(4 * RecentRecords) {
+		case 0:
+			w.Remove(serial - 5)
+		case 1, 2:
+			for _, r := range w.Recent() {
+				seen[r] = true
+			}
+		}
+	}
+	if spared < 10*RecentRecords {
+		t.Errorf("only %d were spared", spared)
 	}
 }

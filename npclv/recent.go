@@ -10,17 +10,36 @@ import (
 // RecentRecords is how many of the last labeled records are kept.
 const RecentRecords = 1024
 
-// Recent is the last labeled records, oldest first. A copy of it does not change when the original does.
+// Recent is the last labeled records at some moment, oldest first. It never changes.
 type Recent []*Reference
 
-// Add returns the list with one more record.
-func (r Recent) Add(added *Reference) Recent {
-	return append(r[max(len(r)-RecentRecords+1, 0):], added)
+// Window keeps the last labeled records. It is not safe for concurrent use.
+type Window struct {
+	recent Recent
+	unseen int // so many of the newest have not been handed out
 }
 
-// Without returns the list less the record with that serial.
-func (r Recent) Without(serial int64) Recent {
-	return slices.DeleteFunc(slices.Clone(r), func(reference *Reference) bool { return reference.Serial == serial })
+// NewWindow returns one that starts with the records.
+func NewWindow(recent Recent) Window { return Window{recent: recent} }
+
+// Recent returns the records as they are now.
+func (w *Window) Recent() Recent {
+	w.unseen = 0
+	return w.recent
+}
+
+// Add takes over a reference. It returns the one that this pushes out if nobody has seen that, and otherwise nil.
+func (w *Window) Add(added *Reference) (spare *Reference) {
+	if w.unseen++; w.unseen > RecentRecords {
+		spare = w.recent[0]
+	}
+	w.recent = append(w.recent[max(len(w.recent)-RecentRecords+1, 0):], added)
+	return spare
+}
+
+// Remove takes out the record with that serial.
+func (w *Window) Remove(serial int64) {
+	w.recent = slices.DeleteFunc(slices.Clone(w.Recent()), func(r *Reference) bool { return r.Serial == serial })
 }
 
 // Since returns those after a serial.

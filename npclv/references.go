@@ -125,12 +125,19 @@ func (s *References) Len() (n int) {
 }
 
 // NewReference returns one for a labeled record, with copies of its id and its input. The features are the input's.
-func NewReference(m *features.Map, r *record.Record, in *features.Input, f []int16) *Reference {
-	id := bytes.Clone(r.ID)
-	if id == nil || len(id) > maxIDBytes {
-		id = record.AppendString(make([]byte, 0, len(r.Source.Topic)+24), r.Source.String())
+// It takes the memory of the spare one, if that is not nil.
+func NewReference(spare *Reference, m *features.Map, r *record.Record, in *features.Input, f []int16) *Reference {
+	if spare == nil {
+		spare = new(Reference)
 	}
-	return &Reference{Label: r.Label, Hash: hashOf(r.Label, in), ID: id, Serial: r.Serial, Input: in.Clone(), Key: m.Key(nil, in, f), Copies: 1}
+	if r.ID != nil && len(r.ID) <= maxIDBytes {
+		spare.ID = append(spare.ID[:0], r.ID...)
+	} else {
+		spare.ID = record.AppendString(slices.Grow(spare.ID[:0], len(r.Source.Topic)+24), r.Source.String())
+	}
+	spare.Input.CopyFrom(in)
+	spare.Label, spare.Hash, spare.Serial, spare.Key, spare.Copies = r.Label, hashOf(r.Label, in), r.Serial, m.Key(spare.Key, in, f), 1
+	return spare
 }
 
 func hashOf(label string, in *features.Input) uint64 {
@@ -138,7 +145,7 @@ func hashOf(label string, in *features.Input) uint64 {
 	return xxhash.Sum64(in.Append(append(append(buffer[:0], label...), 0)))
 }
 
-// Add offers a reference, which it does not change.
+// Add offers a reference. It copies what it keeps.
 func (s *References) Add(r *Reference) {
 	c := s.class(r.Label)
 	if s.hasRetired(c) {
@@ -151,7 +158,7 @@ func (s *References) Add(r *Reference) {
 		c.sorted[at].Copies++
 		s.changed[r.Hash] = c.sorted[at].example()
 	} else {
-		s.insert(c, at, &Reference{Label: r.Label, Hash: r.Hash, ID: r.ID, Serial: r.Serial, Input: r.Input, Key: r.Key, Copies: 1})
+		s.insert(c, at, &Reference{Label: r.Label, Hash: r.Hash, ID: bytes.Clone(r.ID), Serial: r.Serial, Input: r.Input.Clone(), Key: slices.Clone(r.Key), Copies: 1})
 	}
 }
 
