@@ -64,6 +64,9 @@ func kthLaneMinimumAVX2(values *int32, blocks int, k int32) int32
 func maskBelowAVX2(masks *uint16, values *int32, blocks int, bound int32)
 
 //go:noescape
+func indicesAVX2(dst *int32, masks *uint16, words int) int
+
+//go:noescape
 func logResidualsAVX2(x *int16, y *int16, mean *int16, blocks int, width int32, share int32) int32
 
 //go:noescape

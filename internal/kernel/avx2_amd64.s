@@ -1425,6 +1425,55 @@ loop22:
 	VZEROUPPER
 	RET
 
+// func indicesAVX2(dst *int32, masks *uint16, words int) int
+// Requires: BMI, POPCNT
+TEXT ·indicesAVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ masks+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ words+16(FP), SI
+
+loop23:
+	MOVQ    (CX), DI
+	LEAQ    (AX)(DX*4), R9
+	POPCNTQ DI, R8
+	ADDQ    R8, DX
+
+some:
+	TZCNTQ DI, R8
+	ADDQ   BX, R8
+	MOVL   R8, (R9)
+	BLSRQ  DI, DI
+	TZCNTQ DI, R8
+	ADDQ   BX, R8
+	MOVL   R8, 4(R9)
+	BLSRQ  DI, DI
+	TZCNTQ DI, R8
+	ADDQ   BX, R8
+	MOVL   R8, 8(R9)
+	BLSRQ  DI, DI
+	TZCNTQ DI, R8
+	ADDQ   BX, R8
+	MOVL   R8, 12(R9)
+	BLSRQ  DI, DI
+	TZCNTQ DI, R8
+	ADDQ   BX, R8
+	MOVL   R8, 16(R9)
+	BLSRQ  DI, DI
+	TZCNTQ DI, R8
+	ADDQ   BX, R8
+	MOVL   R8, 20(R9)
+	BLSRQ  DI, DI
+	LEAQ   24(R9), R9
+	JNZ    some
+	ADDQ   $0x00000008, CX
+	ADDQ   $0x00000040, BX
+	DECQ   SI
+	JNZ    loop23
+	MOVQ   DX, ret+24(FP)
+	RET
+
 // func logResidualsAVX2(x *int16, y *int16, mean *int16, blocks int, width int32, share int32) int32
 // Requires: AVX, AVX2
 TEXT ·logResidualsAVX2(SB), NOSPLIT, $0-44
@@ -1438,7 +1487,7 @@ TEXT ·logResidualsAVX2(SB), NOSPLIT, $0-44
 	VPBROADCASTW X2, Y2
 	MOVQ         blocks+24(FP), BX
 
-loop23:
+loop24:
 	VMOVDQU      (CX), Y4
 	VPSUBW       (AX), Y4, Y3
 	VPMULHRSW    Y2, Y4, Y4
@@ -1458,7 +1507,7 @@ loop23:
 	ADDQ         $0x00000020, CX
 	ADDQ         $0x00000020, DX
 	DECQ         BX
-	JNZ          loop23
+	JNZ          loop24
 	VEXTRACTI128 $0x01, Y0, X1
 	VPADDD       X1, X0, X0
 	VPSHUFD      $0x4e, X0, X1
@@ -1478,7 +1527,7 @@ TEXT ·logCostsAVX2(SB), NOSPLIT, $0-28
 	VPXOR        Y1, Y1, Y1
 	MOVQ         blocks+8(FP), CX
 
-loop24:
+loop25:
 	VPMOVZXWD    (AX), Y2
 	VPADDD       Y0, Y2, Y2
 	VCVTDQ2PS    Y2, Y2
@@ -1491,7 +1540,7 @@ loop24:
 	VPADDD       Y2, Y1, Y1
 	ADDQ         $0x00000020, AX
 	DECQ         CX
-	JNZ          loop24
+	JNZ          loop25
 	VEXTRACTI128 $0x01, Y1, X0
 	VPADDD       X0, X1, X1
 	VPSHUFD      $0x4e, X1, X0
@@ -1512,7 +1561,7 @@ TEXT ·matchPatchesAVX2(SB), NOSPLIT, $0-56
 	MOVQ stride+48(FP), BX
 	MOVQ runs+40(FP), SI
 
-loop25:
+loop26:
 	MOVQ         x+16(FP), R8
 	MOVQ         y+24(FP), R9
 	MOVL         $0xffffffff, DI
@@ -1526,7 +1575,7 @@ loop25:
 	VMOVDQU      (R8)(BX*2), Y3
 	MOVQ         $0x00000005, DI
 
-loop26:
+loop27:
 	VPSUBB       (R9), Y1, Y5
 	VPABSB       Y5, Y5
 	VPMADDUBSW   Y5, Y5, Y4
@@ -1614,7 +1663,7 @@ loop26:
 	VPMINUW      Y4, Y0, Y0
 	ADDQ         BX, R9
 	DECQ         DI
-	JNZ          loop26
+	JNZ          loop27
 	VPXOR        Y1, Y1, Y1
 	VPBLENDD     $0x80, Y1, Y0, Y0
 	VMOVDQU      Y0, (AX)
@@ -1624,7 +1673,7 @@ loop26:
 	ADDQ         $0x00000020, CX
 	ADDQ         $0x00000004, DX
 	DECQ         SI
-	JNZ          loop25
+	JNZ          loop26
 	VZEROUPPER
 	RET
 
@@ -1635,14 +1684,14 @@ TEXT ·scaleAVX2(SB), NOSPLIT, $0-20
 	VBROADCASTSS factor+16(FP), Y0
 	MOVQ         blocks+8(FP), CX
 
-loop27:
+loop28:
 	VMULPS  (AX), Y0, Y1
 	VMOVUPS Y1, (AX)
 	VMULPS  32(AX), Y0, Y1
 	VMOVUPS Y1, 32(AX)
 	ADDQ    $0x00000040, AX
 	DECQ    CX
-	JNZ     loop27
+	JNZ     loop28
 	VZEROUPPER
 	RET
 
@@ -1656,7 +1705,7 @@ TEXT ·maskAboveAVX2(SB), NOSPLIT, $0-28
 	VPBROADCASTB X0, Y0
 	MOVQ         doubleBlocks+16(FP), DX
 
-loop28:
+loop29:
 	VMOVDQU   (CX), Y2
 	VPACKSSWB 32(CX), Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
@@ -1669,7 +1718,7 @@ loop28:
 	ADDQ      $0x00000040, CX
 	ADDQ      $0x00000004, AX
 	DECQ      DX
-	JNZ       loop28
+	JNZ       loop29
 	VZEROUPPER
 	RET
 
@@ -1682,7 +1731,7 @@ TEXT ·shiftInAVX2(SB), NOSPLIT, $0-32
 	VBROADCASTSS up+28(FP), Y1
 	MOVQ         blocks+16(FP), DX
 
-loop29:
+loop30:
 	VMOVDQU   (AX), Y2
 	VPMOVZXWD (CX), Y3
 	VPSRLVD   Y0, Y2, Y2
@@ -1698,7 +1747,7 @@ loop29:
 	ADDQ      $0x00000020, CX
 	ADDQ      $0x00000040, AX
 	DECQ      DX
-	JNZ       loop29
+	JNZ       loop30
 	VZEROUPPER
 	RET
 
@@ -1717,7 +1766,7 @@ TEXT ·rootsAVX2(SB), NOSPLIT, $0-28
 	VPBROADCASTD X3, Y3
 	MOVQ         blocks+16(FP), DX
 
-loop30:
+loop31:
 	VMULPS     (CX), Y0, Y4
 	VMAXPS     Y1, Y4, Y4
 	VSQRTPS    Y4, Y4
@@ -1735,7 +1784,7 @@ loop30:
 	ADDQ       $0x00000040, CX
 	ADDQ       $0x00000020, AX
 	DECQ       DX
-	JNZ        loop30
+	JNZ        loop31
 	VZEROUPPER
 	RET
 
@@ -1754,7 +1803,7 @@ TEXT ·foldAVX2(SB), NOSPLIT, $0-64
 	VPSUBD       Y1, Y2, Y2
 	MOVQ         blocks+32(FP), R8
 
-loop31:
+loop32:
 	VPXOR Y3, Y3, Y3
 	VPXOR Y4, Y4, Y4
 	MOVQ  BX, R9
@@ -1787,7 +1836,7 @@ term:
 	VMOVDQU      Y3, (AX)(BX*2)
 	ADDQ         $0x00000010, BX
 	DECQ         R8
-	JNZ          loop31
+	JNZ          loop32
 	VZEROUPPER
 	RET
 
@@ -1800,7 +1849,7 @@ TEXT ·transposeAVX2(SB), NOSPLIT, $0-40
 	MOVQ srcRow+24(FP), BX
 	MOVQ squares+32(FP), SI
 
-loop32:
+loop33:
 	MOVQ        DX, DI
 	VMOVDQU     (DI), X0
 	VINSERTI128 $0x01, (DI)(BX*4), Y0, Y0
@@ -1861,7 +1910,7 @@ loop32:
 	ADDQ        CX, AX
 	ADDQ        $0x00000020, DX
 	DECQ        SI
-	JNZ         loop32
+	JNZ         loop33
 	VZEROUPPER
 	RET
 
@@ -1875,12 +1924,12 @@ TEXT ·packAVX2(SB), NOSPLIT, $0-40
 	SHLQ $0x06, BX
 	MOVQ rows+24(FP), SI
 
-loop33:
+loop34:
 	MOVQ CX, DI
 	MOVQ AX, R8
 	MOVQ count+32(FP), R9
 
-loop34:
+loop35:
 	PREFETCHT0 (DI)(DX*4)
 	VMOVDQU    (DI), Y0
 	VMOVDQU    Y0, (R8)
@@ -1889,10 +1938,10 @@ loop34:
 	ADDQ       $0x00000040, DI
 	ADDQ       BX, R8
 	DECQ       R9
-	JNZ        loop34
+	JNZ        loop35
 	ADDQ       DX, CX
 	ADDQ       $0x00000040, AX
 	DECQ       SI
-	JNZ        loop33
+	JNZ        loop34
 	VZEROUPPER
 	RET

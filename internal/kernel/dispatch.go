@@ -21,6 +21,7 @@ type kernels struct {
 	sparseProducts   func(dst *[Lanes]int32, x []int16, pairs []int32, panel []uint32)
 	addTails         func(row []int32, entries []entry, tails []tail)
 	kthLaneMinimum   func(values []int32, k int32) int32
+	indices          func(dst []int32, masks []uint16) int // of a multiple of four masks
 	maskBelow        func(masks []uint16, values []int32, bound int32)
 	logResiduals     func(x, y, mean []int16, width, share int16) int32
 	logCosts         func(costs []uint16, offset int32) int32

@@ -9,7 +9,7 @@ import (
 )
 
 func init() {
-	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
+	if cpu.X86.HasAVX2 && cpu.X86.HasFMA && cpu.X86.HasBMI1 {
 		active = avx2
 		active.useTiles(tileFloatAVX2, tileIntAVX2, convolvePoolAVX2)
 	}
@@ -53,6 +53,7 @@ var avx2 = kernels{
 		addTailsAVX2(&row[0], &entries[0].index, &tails[0], len(tails))
 	},
 	kthLaneMinimum: func(values []int32, k int32) int32 { return kthLaneMinimumAVX2(&values[0], len(values)/Lanes, k) },
+	indices:        func(dst []int32, masks []uint16) int { return indicesAVX2(&dst[0], &masks[0], len(masks)/4) },
 	maskBelow: func(masks []uint16, values []int32, bound int32) {
 		maskBelowAVX2(&masks[0], &values[0], len(masks), bound)
 	},

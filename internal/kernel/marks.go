@@ -14,24 +14,18 @@ func (m *marks) reset(n int) []uint16 {
 
 // indices returns the marked ones in order, in dst's memory.
 func (m marks) indices(dst []int32) []int32 {
-	const together = 4 // so many are written whether they are there or not, since a branch for each would be a coin toss
+	const together = 6 // the assembly writes so many whether they are there or not, since a branch for each would be a coin toss
 	dst = Grow(dst, Lanes*len(m)+together)
-	n := 0
-	for i := 0; i < len(m); i += 4 {
-		four, first := (*[4]uint16)(m[i:]), int32(Lanes*i)
-		word := uint64(four[0]) | uint64(four[1])<<16 | uint64(four[2])<<32 | uint64(four[3])<<48
-		at := n
-		for n += bits.OnesCount64(word); ; at += together {
-			next := (*[together]int32)(dst[at:])
-			next[0], word = first+int32(bits.TrailingZeros64(word)), word&(word-1)
-			next[1], word = first+int32(bits.TrailingZeros64(word)), word&(word-1)
-			next[2], word = first+int32(bits.TrailingZeros64(word)), word&(word-1)
-			if next[3], word = first+int32(bits.TrailingZeros64(word)), word&(word-1); word == 0 {
-				break
-			}
+	return dst[:active.indices(dst, m)]
+}
+
+func indicesPortable(dst []int32, masks []uint16) (n int) {
+	for i, mask := range masks {
+		for ; mask != 0; mask &= mask - 1 {
+			dst[n], n = int32(Lanes*i+bits.TrailingZeros16(mask)), n+1
 		}
 	}
-	return dst[:n]
+	return n
 }
 
 // setAbove marks the elements of f whose size is above a limit under 127.

@@ -21,6 +21,7 @@ var portable = kernels{
 	sparseProducts:   sparseProductsPortable,
 	addTails:         addTailsPortable,
 	kthLaneMinimum:   kthLaneMinimumPortable,
+	indices:          indicesPortable,
 	maskBelow:        maskBelowPortable,
 	logResiduals:     logResidualsPortable,
 	logCosts:         logCostsPortable,

@@ -128,6 +128,36 @@ func maskBelow() {
 	finish()
 }
 
+func indices() {
+	TEXT("indicesAVX2", NOSPLIT, "func(dst *int32, masks *uint16, words int) int")
+	Pragma("noescape")
+	const together = 6
+	dst, masks, count, first := arg("dst"), arg("masks"), GP64(), GP64()
+	XORQ(count, count)
+	XORQ(first, first)
+	repeat(arg("words"), func() {
+		word, marked, next := GP64(), GP64(), GP64()
+		MOVQ(at(masks, 0), word)
+		LEAQ(Mem{Base: dst, Index: count, Scale: 4}, next)
+		POPCNTQ(word, marked)
+		ADDQ(marked, count)
+		Label("some")
+		for i := range together {
+			index := GP64()
+			TZCNTQ(word, index)
+			ADDQ(first, index)
+			MOVL(index.As32(), at(next, 4*i))
+			BLSRQ(word, word)
+		}
+		LEAQ(at(next, 4*together), next)
+		JNZ(LabelRef("some"))
+		advance(masks, 8)
+		advance(first, 64)
+	})
+	Store(count, ReturnIndex(0))
+	RET()
+}
+
 // addLogs adds roughLog of each lane to sum.
 func addLogs(v, sum VecVirtual) {
 	VCVTDQ2PS(v, v)

@@ -29,6 +29,7 @@ func main() {
 	addTails()
 	kthLaneMinimum()
 	maskBelow()
+	indices()
 	logResiduals()
 	logCosts()
 	matchPatches()
