@@ -44,9 +44,8 @@ func (s *Sketch) MeansOr(older *Sketch) *Means {
 		if m.Counts = append(m.Counts, c.count); !s.Has(label) {
 			m.Counts[k] = 1
 		}
-		share := 1 / float64(c.count)
 		for i, v := range c.sum {
-			row[i] = float32(float64(v)*share - m.center[i])
+			row[i] = float32(float64(v)/float64(c.count) - m.center[i])
 		}
 	}
 	return m

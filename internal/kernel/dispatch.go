@@ -8,7 +8,7 @@ type kernels struct {
 	name             string
 	tileFloat        tileFunc
 	tileInt          tileFunc
-	tileSmall        tileFunc // for words of four bytes; nil where tileInt is no slower
+	tileSmall        tileFunc // for words of four bytes; a path without it uses tileInt, for the same sums
 	convolvePool     func(above, below []float32, pixels []uint32, origins []int32, gains []int16, taps []int32, panel []int8, scales []int16, bias int16)
 	cosSin           func(cos, sin []int16, phases []int32, amplitude int16)
 	widen            func(dst []int64, src []int32)
