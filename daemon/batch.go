@@ -14,7 +14,7 @@ import (
 )
 
 // At most so many labeled records of a batch are tested before they are learned.
-const testedPerBatch = 24
+const testedPerBatch = 48
 
 var errLabelAmongQueries = errors.New("a label on a query_input topic, which is not learned from")
 
