@@ -34,10 +34,11 @@ func (c *Classifier) Model() *Model {
 	}
 	outgrown := func(f *fitted) bool {
 		n := l.sketch.Count()
+		tooFew := 5*f.labels < 4*n
 		if l.isInterleaved() && !f.inRuns { // fits would be most of the work, and more of them gain nothing
-			return 3*f.labels < 2*n || f.cuts != l.drift.Cuts
+			tooFew = 3*f.labels < 2*n
 		}
-		return 5*f.labels < 4*n || f.cuts != l.drift.Cuts || f.inRuns && n-f.labels > npclv.RecentRecords
+		return tooFew || f.cuts != l.drift.Cuts || f.inRuns && n-f.labels > npclv.RecentRecords
 	}
 	stale := func(m *Model) bool {
 		return 100*m.head.Total < 97*l.sketch.Count() || m.liveClasses != l.sketch.NumClasses() || m.revision != l.revision

@@ -121,7 +121,9 @@ func (c *convolution) apply(dst Rows, inputs []Input, s *scratch) {
 		if pixels := inputs[i].Images[c.image]; len(pixels) > 0 {
 			c.normalise(pixels, &s.conv)
 			c.convolve(pixels, &s.conv)
-			c.joinMirrored(&s.conv)
+			if c.Mirrored > 0 {
+				c.joinMirrored(&s.conv)
+			}
 			c.pool(dst.Row(i), &s.conv)
 		}
 	}
@@ -192,7 +194,7 @@ func (s *convScratch) choose(patches cell) {
 // joinMirrored averages each mirrored filter's sums with those of its mirror image in the opposite cell.
 func (c *convolution) joinMirrored(s *convScratch) {
 	own, all, side := len(c.Filters), c.filters.Len(), c.Grid+1
-	for i := 0; i < len(c.cells) && c.Mirrored > 0; i++ {
+	for i := range c.cells {
 		opposite := i/side*side + c.Grid - i%side
 		for sign := range 2 {
 			sums := s.pools[(2*i+sign)*all:][own-c.Mirrored : own]

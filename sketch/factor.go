@@ -30,22 +30,17 @@ func (m *Moments) Factor(blocks []int) *Factor {
 	// With more features than vectors, the evidence can favour a λ that merely interpolates.
 	lowest := max(int(math.Round(math.Log2(ratio)/2))-4, minShrinkagePower)
 	power := min(lowest+2, 0)
-	trials := make([]trial, 2)
 	if m.Total < fewVectors || len(m.Labels) < 2 {
-		trials = trials[:1]
+		return s.definite(s.try(power, nil)).Factor
 	}
-	parallel.Each(len(trials), func(i int) { trials[i] = s.try(power+i, nil) })
+	var first [2]trial
+	parallel.Each(len(first), func(i int) { first[i] = s.try(power+i, nil) })
 	// The search goes on from the better of the two, in its direction, and the other's memory serves the next.
-	best, other, step := trials[0], trial{Factor: new(Factor)}, -1
-	if len(trials) > 1 {
-		if other = trials[1]; other.cost < best.cost || math.IsInf(best.cost, 1) {
-			best, other, step = other, best, 1
-		}
+	best, other, step := first[0], first[1], -1
+	if other.cost < best.cost || best.failed() {
+		best, other, step = s.definite(other), best, 1
 	}
-	for ; math.IsInf(best.cost, 1) && best.power < 20; step = 1 { // rounding left it indefinite
-		best = s.try(best.power+1, best.upper.Data)
-	}
-	for next := best.power + step; len(trials) > 1 && next >= lowest && next <= maxShrinkagePower; next += step {
+	for next := best.power + step; next >= lowest && next <= maxShrinkagePower; next += step {
 		if other = s.try(next, other.upper.Data); !(other.cost < best.cost) {
 			break
 		}
@@ -60,6 +55,8 @@ type trial struct {
 	power int
 	cost  float64
 }
+
+func (t trial) failed() bool { return math.IsInf(t.cost, 1) }
 
 type shrinker struct {
 	*Moments
@@ -81,6 +78,14 @@ func newShrinker(m *Moments, blocks []int) *shrinker {
 	between := m.weighted()
 	kernel.AddUpperProduct(m.covariance, -1, between, between.T())
 	return s
+}
+
+// definite raises λ for as long as rounding leaves the covariance indefinite.
+func (s *shrinker) definite(t trial) trial {
+	for t.failed() && t.power < 20 {
+		t = s.try(t.power+1, t.upper.Data)
+	}
+	return t
 }
 
 // try factors with λ = 4^power, in the memory given if that suffices.

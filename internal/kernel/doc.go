@@ -1,5 +1,6 @@
 // Package kernel holds the hot loops. Each has generated AVX2 assembly, chosen at run time, and a
 // portable twin, which the noasm build tag selects everywhere. The product and convolution tiles have NEON twins too.
+// Only the product of bytes has no twin, as that of int16s gives the same sums.
 //
 // The integer kernels, Filters among them, give the same bits on every path, so features and sketches may be
 // built from them. The float32 products and Softmax may differ in their last bits.
