@@ -1,16 +1,18 @@
 package kernel
 
-// tileFunc adds the product of 6 rows of a and one panel to 6 rows and 16 columns of c. Strides count words.
-type tileFunc func(c []uint32, cRow int, a []uint32, aRow, aStep int, panel []uint32)
+// tileFunc adds the product of 6 rows of a and some panels to 6 rows of c, 16 columns for each. It is given the first
+// panel, from which the others lie panelWords apart. Strides count words.
+type tileFunc func(c []uint32, cRow int, a []uint32, aRow, aStep int, panel []uint32, panelWords, panels int)
 
 // kernels is one code path. Vector lengths are positive multiples of Lanes.
 type kernels struct {
 	name             string
+	tilePanels       int // that a tile takes at most
 	tileFloat        tileFunc
 	tileInt          tileFunc
 	tileSmall        tileFunc // for words of four bytes; a path without it uses tileInt, for the same sums
 	convolvePool     func(above, below []float32, pixels []uint32, origins []int32, gains []int16, taps []int32, panel []int8, scales []int16, bias int16)
-	cosSin           func(cos, sin []int16, phases []int32, amplitude int16)
+	cosSin           func(cos, sin []int16, phases []int32, amplitude int16) // of a multiple of 2·Lanes
 	widen            func(dst []int64, src []int32)
 	addScaled        func(dst, src []float32, scale float32)
 	softmax          func(scores []float32, sharpness float32) float32
@@ -36,7 +38,10 @@ type kernels struct {
 	roots            func(dst []int16, squares []float32, gain float32)
 }
 
-var active = portable
+// paths are those that this CPU can run, the best last.
+var paths = append([]kernels{portable}, assembledPaths()...)
 
-// Path names the code path in use: "avx2", "neon" or "portable".
+var active = paths[len(paths)-1]
+
+// Path names the code path in use: "avx512", "avx2", "neon" or "portable".
 func Path() string { return active.name }

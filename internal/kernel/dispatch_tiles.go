@@ -3,12 +3,12 @@
 package kernel
 
 type (
-	assembledTile        func(c *uint32, cRow int, a *uint32, aRow, aStep int, panel *uint32, steps int)
+	assembledTile        func(c *uint32, cRow int, a *uint32, aRow, aStep int, panel *uint32, steps, panelBytes, panels int)
 	assembledConvolution func(above, below *float32, pixels *uint32, origins *int32, gains *int16, tiles int, taps *int32, steps int, panel *int8, scales *int16, bias int32)
 )
 
-func (tile assembledTile) call(c []uint32, cRow int, a []uint32, aRow, aStep int, panel []uint32) {
-	tile(&c[0], 4*cRow, &a[0], 4*aRow, 4*aStep, &panel[0], len(panel)/Lanes)
+func (tile assembledTile) call(c []uint32, cRow int, a []uint32, aRow, aStep int, panel []uint32, panelWords, panels int) {
+	tile(&c[0], 4*cRow, &a[0], 4*aRow, 4*aStep, &panel[0], len(panel)/Lanes, 4*panelWords, panels)
 }
 
 func (k *kernels) useTiles(floats, ints assembledTile, convolve assembledConvolution) {

@@ -19,7 +19,7 @@ var awkward = []int{1, 2, 5, 6, 7, 15, 16, 17, 31, 97, 127, 129, 385}
 func onEachPath(t *testing.T, test func(t *testing.T, rng *rand.Rand)) {
 	best := active
 	defer func() { active = best }()
-	for _, active = range []kernels{portable, best} {
+	for _, active = range paths {
 		t.Run(active.name, func(t *testing.T) { test(t, rand.New(rand.NewPCG(1, 2))) })
 	}
 }

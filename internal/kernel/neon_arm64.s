@@ -4,7 +4,7 @@
 
 #include "textflag.h"
 
-TEXT ·tileFloatNEON(SB), NOSPLIT, $0-56
+TEXT ·tileFloatNEON(SB), NOSPLIT, $0-72
 	MOVD c+0(FP), R1
 	MOVD cRow+8(FP), R2
 	MOVD a+16(FP), R6
@@ -158,7 +158,7 @@ step:
 	ADD R2, R1
 	RET
 
-TEXT ·tileIntNEON(SB), NOSPLIT, $0-56
+TEXT ·tileIntNEON(SB), NOSPLIT, $0-72
 	MOVD c+0(FP), R1
 	MOVD cRow+8(FP), R2
 	MOVD a+16(FP), R6

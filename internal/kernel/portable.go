@@ -7,6 +7,7 @@ import (
 
 var portable = kernels{
 	name:             "portable",
+	tilePanels:       1,
 	tileFloat:        tileFloatPortable,
 	tileInt:          tileIntPortable,
 	convolvePool:     convolvePoolPortable,
@@ -36,7 +37,7 @@ var portable = kernels{
 	widenShort:       widenPortable[int16],
 }
 
-func tileFloatPortable(cWords []uint32, cRow int, aWords []uint32, aRow, aStep int, panelWords []uint32) {
+func tileFloatPortable(cWords []uint32, cRow int, aWords []uint32, aRow, aStep int, panelWords []uint32, _, _ int) {
 	c, a, panel := cast[float32](cWords), cast[float32](aWords), cast[float32](panelWords)
 	for i := range TileRows {
 		for j := 0; j < Lanes; j += 8 {
@@ -60,7 +61,7 @@ func addPairProducts(sums *[Lanes]int32, x0, x1 int16, pairs *[2 * Lanes]int16) 
 	}
 }
 
-func tileIntPortable(cWords []uint32, cRow int, aWords []uint32, aRow, aStep int, panelWords []uint32) {
+func tileIntPortable(cWords []uint32, cRow int, aWords []uint32, aRow, aStep int, panelWords []uint32, _, _ int) {
 	c, a, panel := cast[int32](cWords), cast[int16](aWords), cast[int16](panelWords)
 	for i := range TileRows {
 		sums := (*[Lanes]int32)(c[i*cRow:])

@@ -40,6 +40,20 @@ func (s *span) cover(v []int16) {
 
 func (p *panels) panel(j int) []uint32 { return p.words[j*p.steps:][:Lanes*p.steps] }
 
+// spanOf returns the steps that matter for so many panels from the first on.
+func (p *panels) spanOf(first, count int) span {
+	if p.spans == nil {
+		return span{0, p.steps}
+	}
+	all := span{p.steps, 0}
+	for _, s := range p.spans[first:][:count] {
+		if s.first < s.end {
+			all = span{min(all.first, s.first), max(all.end, s.end)}
+		}
+	}
+	return all
+}
+
 // from returns so many columns from j on, which is a multiple of Lanes.
 func (p *panels) from(j, cols int) panels {
 	return panels{p.words[j*p.steps:], p.steps, cols, p.spans[j/Lanes:]}
@@ -70,7 +84,7 @@ func (p *panels) pack(b words) {
 type workspace struct {
 	right panels
 	left  []uint32
-	edge  [TileRows * Lanes]uint32
+	edge  [TileRows * blockCols]uint32
 	sums  Matrix[int32]
 	marks marks
 	pairs []int32 // the even indices of those that are not all zero
@@ -105,26 +119,27 @@ func (w *workspace) multiply(tile tileFunc, c, a words, b panels, diagonal int) 
 	for i := 0; i < c.Rows; i += TileRows {
 		strip, row, step := w.strip(a, i)
 		height := min(TileRows, c.Rows-i)
-		for j := max(i-diagonal, 0) &^ (Lanes - 1); j < c.Cols; j += Lanes {
-			left, panel, width := strip, b.panel(j), min(Lanes, c.Cols-j)
-			if b.spans != nil {
-				s := b.spans[j/Lanes]
-				if s.first >= s.end {
-					continue
-				}
-				left, panel = left[s.first*step:], panel[s.first*Lanes:s.end*Lanes]
+		for j, width := max(i-diagonal, 0)&^(Lanes-1), 0; j < c.Cols; j += width {
+			if width = min(active.tilePanels*Lanes, c.Cols-j); width > Lanes {
+				width &^= Lanes - 1
 			}
+			count := (width + Lanes - 1) / Lanes
+			s := b.spanOf(j/Lanes, count)
+			if s.first >= s.end {
+				continue
+			}
+			left, panel := strip[s.first*step:], b.panel(j)[s.first*Lanes:s.end*Lanes]
 			out := c.Data[i*c.RowStride+j:][:(height-1)*c.RowStride+width]
-			if height == TileRows && width == Lanes {
-				tile(out, c.RowStride, left, row, step, panel)
+			if height == TileRows && width >= Lanes {
+				tile(out, c.RowStride, left, row, step, panel, Lanes*b.steps, count)
 				continue
 			}
 			for r := range height {
-				copy(w.edge[r*Lanes:][:width], out[r*c.RowStride:])
+				copy(w.edge[r*blockCols:][:width], out[r*c.RowStride:])
 			}
-			tile(w.edge[:], Lanes, left, row, step, panel)
+			tile(w.edge[:], blockCols, left, row, step, panel, Lanes*b.steps, count)
 			for r := range height {
-				copy(out[r*c.RowStride:][:width], w.edge[r*Lanes:])
+				copy(out[r*c.RowStride:][:width], w.edge[r*blockCols:])
 			}
 		}
 	}

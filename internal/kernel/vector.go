@@ -12,7 +12,7 @@ const (
 // CosSin sets cos and sin to an amplitude times the cosine and sine of each phase, within one unit.
 func CosSin(cos, sin []int16, phases []int32, amplitude int16) {
 	require(len(cos) == len(phases) && len(sin) == len(phases))
-	bulk := len(phases) &^ (Lanes - 1)
+	bulk := len(phases) &^ (2*Lanes - 1)
 	if bulk > 0 {
 		active.cosSin(cos, sin, phases[:bulk], amplitude)
 	}

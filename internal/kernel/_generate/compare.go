@@ -7,33 +7,30 @@ import (
 )
 
 func squaredDistances() {
-	TEXT("squaredDistancesAVX2", NOSPLIT, "func(dst *int32, x *int16, panels *uint32, steps, count int)")
-	Pragma("noescape")
+	begin("squaredDistances", "func(dst *int32, x *int16, panels *uint32, steps, count int)")
 	dst, panel := arg("dst"), arg("panels")
 	repeat(arg("count"), func() {
-		x, sums := arg("x"), [2]VecVirtual{zeroed(), zeroed()}
+		x, sums := arg("x"), vectors(64, zeroed)
 		repeat(arg("steps"), func() {
-			word := YMM()
+			word := vector()
 			VPBROADCASTD(at(x, 0), word)
 			PREFETCHT0(at(panel, 2048))
-			for half, sum := range sums {
-				difference := YMM()
-				VPSUBW(at(panel, 32*half), word, difference)
-				pairMultiplyAdd(difference, difference, sum)
+			for i, sum := range sums {
+				difference := vector()
+				VPSUBW(nth(panel, i), word, difference)
+				pairMultiplyAddSoon(difference, difference, sum)
 			}
 			advance(x, 4)
 			advance(panel, 64)
 		})
-		VMOVDQU(sums[0], at(dst, 0))
-		VMOVDQU(sums[1], at(dst, 32))
+		storeAll(dst, sums)
 		advance(dst, 64)
 	})
 	finish()
 }
 
 func coarseDistances() {
-	TEXT("coarseDistancesAVX2", NOSPLIT, "func(dst, squares *int32, panels *uint8, panelBytes, count int, terms *int32, termCount int, base int32)")
-	Pragma("noescape")
+	begin("coarseDistances", "func(dst, squares *int32, panels *uint8, panelBytes, count int, terms *int32, termCount int, base int32)")
 	const minusTwoSquaredSteps = 1<<16 - 2*8*8
 	dst, squares, panel, next, base := arg("dst"), arg("squares"), arg("panels"), arg("panels"), splatArg("base")
 	evenAndOdd := [2]VecVirtual{splat(minusTwoSquaredSteps), splat(minusTwoSquaredSteps << 16)}
@@ -81,8 +78,7 @@ func coarseDistances() {
 }
 
 func kthLaneMinimum() {
-	TEXT("kthLaneMinimumAVX2", NOSPLIT, "func(values *int32, blocks int, k int32) int32")
-	Pragma("noescape")
+	begin("kthLaneMinimum", "func(values *int32, blocks int, k int32) int32")
 	values, minima, stored := arg("values"), [2]VecVirtual{splat(1<<31 - 1), splat(1<<31 - 1)}, AllocLocal(64)
 	repeat(arg("blocks"), func() {
 		for half, least := range minima {
@@ -112,8 +108,7 @@ func kthLaneMinimum() {
 }
 
 func maskBelow() {
-	TEXT("maskBelowAVX2", NOSPLIT, "func(masks *uint16, values *int32, blocks int, bound int32)")
-	Pragma("noescape")
+	begin("maskBelow", "func(masks *uint16, values *int32, blocks int, bound int32)")
 	masks, values, bound := arg("masks"), arg("values"), splatArg("bound")
 	repeat(arg("blocks"), func() {
 		for half := range 2 {
@@ -129,8 +124,7 @@ func maskBelow() {
 }
 
 func indices() {
-	TEXT("indicesAVX2", NOSPLIT, "func(dst *int32, masks *uint16, words int) int")
-	Pragma("noescape")
+	begin("indices", "func(dst *int32, masks *uint16, words int) int")
 	const together = 6
 	dst, masks, count, first := arg("dst"), arg("masks"), GP64(), GP64()
 	XORQ(count, count)
@@ -168,8 +162,7 @@ func addLogs(v, sum VecVirtual) {
 const logFractionBits = 8
 
 func logResiduals() {
-	TEXT("logResidualsAVX2", NOSPLIT, "func(x, y, mean *int16, blocks int, width, share int32) int32")
-	Pragma("noescape")
+	begin("logResiduals", "func(x, y, mean *int16, blocks int, width, share int32) int32")
 	x, y, mean, sum := arg("x"), arg("y"), arg("mean"), zeroed()
 	width, share := splatArg16("width"), splatArg16("share")
 	repeat(arg("blocks"), func() {
@@ -193,8 +186,7 @@ func logResiduals() {
 }
 
 func logCosts() {
-	TEXT("logCostsAVX2", NOSPLIT, "func(costs *uint16, blocks int, offset int32) int32")
-	Pragma("noescape")
+	begin("logCosts", "func(costs *uint16, blocks int, offset int32) int32")
 	costs, offset, sum := arg("costs"), splatArg("offset"), zeroed()
 	repeat(arg("blocks"), func() {
 		for half := range 2 {
@@ -210,9 +202,8 @@ func logCosts() {
 }
 
 func matchPatches() {
-	TEXT("matchPatchesAVX2", NOSPLIT, "func(best, overall *uint16, x, y *byte, origins *int32, runs, stride int)")
+	begin("matchPatches", "func(best, overall *uint16, x, y *byte, origins *int32, runs, stride int)")
 	Doc("matchPatchesAVX2 takes y two rows above and two pixels left of x, and its stride in bytes.")
-	Pragma("noescape")
 	const shifts = 5
 	best, overall, origins, stride := arg("best"), arg("overall"), arg("origins"), arg("stride")
 	repeat(arg("runs"), func() {

@@ -1,4 +1,4 @@
-// Command gen writes the AVX2 kernels. Each has a portable twin in ../portable.go, which defines its result.
+// Command gen writes the x86-64 kernels. Each has a portable twin in ../portable.go, which defines its result.
 package main
 
 import (
@@ -12,20 +12,24 @@ import (
 
 func main() {
 	ConstraintExpr("!noasm")
-	productTile("tileFloatAVX2", fusedMultiplyAdd, VADDPS)
-	productTile("tileIntAVX2", pairMultiplyAdd, VPADDD)
-	smallTile()
-	convolvePool()
-	cosSin()
-	widen("widenAVX2", "int32", 4, func(src, dst Op) { VPMOVSXDQ(src, dst) })
-	widen("widenShortAVX2", "int16", 2, func(src, dst Op) { VPMOVSXWQ(src, dst) })
+	for _, set = range []instructionSet{avx512, avx2} {
+		productTile("tileFloat", fusedMultiplyAdd, VADDPS)
+		productTile("tileInt", pairMultiplyAdd, VPADDD)
+		smallTile()
+		convolvePool()
+		cosSin()
+		widen("widen", "int32", 4, func(src, dst Op) { VPMOVSXDQ(src, dst) })
+		widen("widenShort", "int16", 2, func(src, dst Op) { VPMOVSXWQ(src, dst) })
+		squaredDistances()
+		sparseProducts()
+		shiftIn()
+	}
+	// The rest gain little from wider vectors.
 	addScaled()
 	leak()
 	softmax()
 	dot()
-	squaredDistances()
 	coarseDistances()
-	sparseProducts()
 	addTails()
 	kthLaneMinimum()
 	maskBelow()
@@ -35,7 +39,6 @@ func main() {
 	matchPatches()
 	scale()
 	maskAbove()
-	shiftIn()
 	roots()
 	fold()
 	transpose()
@@ -43,12 +46,50 @@ func main() {
 	Generate()
 }
 
+// instructionSet is what a kernel is written for.
+type instructionSet struct {
+	suffix string
+	bytes  int // of a vector
+	panels int // that a product tile covers at most
+}
+
+// AVX-512 comes with its dot products, VNNI.
+var avx2, avx512, set = instructionSet{"AVX2", 32, 1}, instructionSet{"AVX512", 64, 4}, instructionSet{}
+
+// begin starts a function for the instruction set.
+func begin(name, signature string) {
+	TEXT(name+set.suffix, NOSPLIT, signature)
+	Pragma("noescape")
+}
+
+func vector() VecVirtual {
+	if set == avx512 {
+		return ZMM()
+	}
+	return YMM()
+}
+
+// vectors returns as many as hold so many bytes.
+func vectors(bytes int, create func() VecVirtual) (all []VecVirtual) {
+	for range bytes / set.bytes {
+		all = append(all, create())
+	}
+	return all
+}
+
+// nth is the place of a vector in an array of them.
+func nth(base Register, i int) Mem { return at(base, i*set.bytes) }
+
 var labels int
+
+func newLabel(kind string) string {
+	labels++
+	return fmt.Sprint(kind, labels)
+}
 
 // repeat emits a loop that runs body count times, count being at least 1.
 func repeat(count Op, body func()) {
-	labels++
-	name := fmt.Sprintf("loop%d", labels)
+	name := newLabel("loop")
 	Label(name)
 	body()
 	DECQ(count)
@@ -62,14 +103,14 @@ func at(base Register, offset int) Mem { return Mem{Base: base, Disp: offset} }
 func advance(pointer Register, bytes int) { ADDQ(U32(bytes), pointer) }
 
 func zeroed() VecVirtual {
-	v := YMM()
-	VPXOR(v, v, v)
+	v := vector()
+	VXORPS(v, v, v)
 	return v
 }
 
 // splat fills a vector with a 32-bit pattern.
 func splat(pattern uint32) VecVirtual {
-	r, v := GP32(), YMM()
+	r, v := GP32(), vector()
 	MOVL(U32(pattern), r)
 	VMOVD(r, v.AsX())
 	VPBROADCASTD(v.AsX(), v)
@@ -83,7 +124,7 @@ func splatArg(name string) VecVirtual {
 	if err != nil {
 		panic(err)
 	}
-	v := YMM()
+	v := vector()
 	VBROADCASTSS(param.Addr, v)
 	return v
 }

@@ -8,12 +8,12 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// A tile is 6 rows by 16 columns of 32-bit sums: 12 of the 16 vector registers.
-type tile [6][2]VecVirtual
+// A tile is 6 rows of sums, 64 bytes for each panel. It takes three quarters of the vector registers at most.
+type tile [6][]VecVirtual
 
-func newTile() (t tile) {
+func newTile(panels int, create func() VecVirtual) (t tile) {
 	for i := range t {
-		t[i] = [2]VecVirtual{zeroed(), zeroed()}
+		t[i] = vectors(64*panels, create)
 	}
 	return t
 }
@@ -23,44 +23,67 @@ type multiplyAdd func(a, b, sum VecVirtual)
 func fusedMultiplyAdd(a, b, sum VecVirtual) { VFMADD231PS(a, b, sum) }
 
 func pairMultiplyAdd(a, b, sum VecVirtual) {
-	product := YMM()
-	VPMADDWD(a, b, product)
-	VPADDD(product, sum, sum)
+	if set == avx512 {
+		VPDPWSSD(a, b, sum)
+	} else {
+		pairMultiplyAddSoon(a, b, sum)
+	}
 }
 
 // byteMultiplyAdd sums in 16 bits. The bytes of a have no sign.
 func byteMultiplyAdd(a, b, sum VecVirtual) {
-	product := YMM()
+	product := vector()
 	VPMADDUBSW(b, a, product)
 	VPADDW(product, sum, sum)
 }
 
-// step adds the outer product of one 32-bit word of each row and the 64 bytes at panel.
-func (t tile) step(madd multiplyAdd, row func(i int) Mem, panel Register) {
-	left, right := YMM(), YMM()
-	VMOVDQU(at(panel, 0), left)
-	VMOVDQU(at(panel, 32), right)
-	for i := range t {
-		a := YMM()
-		VBROADCASTSS(row(i), a)
-		madd(a, left, t[i][0])
-		madd(a, right, t[i][1])
+// step adds the outer product of one 32-bit word of each row and the 64 bytes at each panel.
+func (t tile) step(madd multiplyAdd, row func(i int) Mem, panels ...Register) {
+	var columns []VecVirtual
+	for _, panel := range panels {
+		for i, v := range vectors(64, vector) {
+			VMOVUPS(nth(panel, i), v)
+			columns = append(columns, v)
+		}
+		advance(panel, 64)
 	}
-	advance(panel, 64)
+	for i := range t {
+		a := vector()
+		VBROADCASTSS(row(i), a)
+		for j, b := range columns {
+			madd(a, b, t[i][j])
+		}
+	}
 }
 
-// strip is a product tile's factors: six rows of words, and a panel.
-type strip struct{ upper, lower, row, step, panel Register }
+// strip is a product tile's factors: six rows of words, and some panels.
+type strip struct {
+	upper, lower, row, step Register
+	panels                  []Register
+}
 
-// beginTile starts a function with the arguments of all product tiles.
-func beginTile(name string) strip {
-	TEXT(name, NOSPLIT, "func(c *uint32, cRow int, a *uint32, aRow, aStep int, panel *uint32, steps int)")
-	Doc(name + " takes its strides in bytes.")
-	Pragma("noescape")
-	s := strip{arg("a"), GP64(), arg("aRow"), arg("aStep"), arg("panel")}
-	LEAQ(Mem{Base: s.row, Index: s.row, Scale: 2}, s.lower)
-	ADDQ(s.upper, s.lower)
-	return s
+// beginTile starts a function with the arguments of all product tiles, and has body write it for each number of panels.
+func beginTile(name string, body func(s strip)) {
+	begin(name, "func(c *uint32, cRow int, a *uint32, aRow, aStep int, panel *uint32, steps, panelBytes, panels int)")
+	Doc(name + set.suffix + " takes its strides in bytes.")
+	for panels := set.panels; panels > 0; panels-- {
+		fewer := newLabel("fewer")
+		if panels > 1 {
+			CMPQ(arg("panels"), U8(panels))
+			JNE(LabelRef(fewer))
+		}
+		s := strip{arg("a"), GP64(), arg("aRow"), arg("aStep"), []Register{arg("panel")}}
+		LEAQ(Mem{Base: s.row, Index: s.row, Scale: 2}, s.lower)
+		ADDQ(s.upper, s.lower)
+		for i := range panels - 1 {
+			s.panels = append(s.panels, arg("panelBytes"))
+			ADDQ(s.panels[i], s.panels[i+1])
+		}
+		body(s)
+		if finish(); panels > 1 {
+			Label(fewer)
+		}
+	}
 }
 
 // next multiplies one step into the tile.
@@ -71,7 +94,7 @@ func (s strip) next(t tile, madd multiplyAdd) {
 			return at(base, 0)
 		}
 		return Mem{Base: base, Index: s.row, Scale: uint8(i % 3)}
-	}, s.panel)
+	}, s.panels...)
 	ADDQ(s.step, s.upper)
 	ADDQ(s.step, s.lower)
 }
@@ -80,79 +103,92 @@ func (s strip) next(t tile, madd multiplyAdd) {
 func (t tile) store(add func(...Op)) {
 	c, cRow := arg("c"), arg("cRow")
 	for i := range t {
-		for half, v := range t[i] {
-			add(at(c, 32*half), v, v)
-			VMOVDQU(v, at(c, 32*half))
+		for j, v := range t[i] {
+			add(nth(c, j), v, v)
+			VMOVUPS(v, nth(c, j))
 		}
 		ADDQ(cRow, c)
 	}
 }
 
-// productTile serves both element types: a word is one float32 or two int16.
+// productTile serves all element types: a word is one float32, two int16 or four bytes.
 func productTile(name string, madd multiplyAdd, add func(...Op)) {
-	s, t := beginTile(name), newTile()
-	ahead, cRow := arg("c"), arg("cRow")
-	for range t {
-		PREFETCHT0(at(ahead, 0))
-		PREFETCHT0(at(ahead, 63))
-		ADDQ(cRow, ahead)
-	}
-	repeat(arg("steps"), func() { s.next(t, madd) })
-	t.store(add)
-	finish()
+	beginTile(name, func(s strip) {
+		t, ahead, cRow := newTile(len(s.panels), zeroed), arg("c"), arg("cRow")
+		for range t {
+			for i := range s.panels {
+				PREFETCHT0(at(ahead, 64*i))
+			}
+			PREFETCHT0(at(ahead, 64*len(s.panels)-1))
+			ADDQ(cRow, ahead)
+		}
+		repeat(arg("steps"), func() { s.next(t, madd) })
+		t.store(add)
+	})
 }
 
 // smallTile takes words of four bytes: a's from 0 to 63, and the panel's within ±31. Eight steps of those fit 16 bits.
 func smallTile() {
 	const together = 8 // smallSteps
+	if set == avx512 {
+		productTile("tileSmall", func(a, b, sum VecVirtual) { VPDPBUSD(b, a, sum) }, VPADDD)
+		return
+	}
 	ones := GLOBL("ones", RODATA|NOPTR)
 	DATA(0, U32(0x10001))
-	s, groups := beginTile("tileSmallAVX2"), arg("steps")
-	SHRQ(U8(bits.TrailingZeros(together)), groups)
-	repeat(groups, func() {
-		var t tile
-		for i := range t {
-			t[i] = [2]VecVirtual{YMM(), YMM()}
-		}
-		s.next(t, func(a, b, sum VecVirtual) { VPMADDUBSW(b, a, sum) })
-		for range together - 1 {
-			s.next(t, byteMultiplyAdd)
-		}
-		one := YMM()
-		VPBROADCASTD(ones, one)
-		t.store(func(operands ...Op) {
-			VPMADDWD(one, operands[1], operands[1])
-			VPADDD(operands...)
+	beginTile("tileSmall", func(s strip) {
+		groups := arg("steps")
+		SHRQ(U8(bits.TrailingZeros(together)), groups)
+		repeat(groups, func() {
+			t := newTile(1, vector)
+			s.next(t, func(a, b, sum VecVirtual) { VPMADDUBSW(b, a, sum) })
+			for range together - 1 {
+				s.next(t, byteMultiplyAdd)
+			}
+			one := vector()
+			VPBROADCASTD(ones, one)
+			t.store(func(operands ...Op) {
+				VPMADDWD(one, operands[1], operands[1])
+				VPADDD(operands...)
+			})
 		})
 	})
-	finish()
+}
+
+// pairMultiplyAddSoon is for a single sum, to which the next product is added at once: VNNI would make that wait.
+func pairMultiplyAddSoon(a, b, sum VecVirtual) {
+	product := vector()
+	VPMADDWD(a, b, product)
+	VPADDD(product, sum, sum)
 }
 
 func sparseProducts() {
-	TEXT("sparseProductsAVX2", NOSPLIT, "func(dst *int32, x *int16, chosen *int32, count int, panel *uint32)")
-	Pragma("noescape")
-	x, chosen, panel, sums := arg("x"), arg("chosen"), arg("panel"), [2]VecVirtual{zeroed(), zeroed()}
+	begin("sparseProducts", "func(dst *int32, x *int16, chosen *int32, count int, panel *uint32)")
+	x, chosen, panel, sums := arg("x"), arg("chosen"), arg("panel"), vectors(64, zeroed)
 	repeat(arg("count"), func() {
-		step, pair := GP64(), YMM()
+		step, pair := GP64(), vector()
 		MOVLQSX(at(chosen, 0), step)
 		VPBROADCASTD(Mem{Base: x, Index: step, Scale: 2}, pair)
 		SHLQ(U8(5), step)
-		for half, sum := range sums {
-			weights := YMM()
-			VMOVDQU(Mem{Base: panel, Index: step, Scale: 1, Disp: 32 * half}, weights)
-			pairMultiplyAdd(pair, weights, sum)
+		for i, sum := range sums {
+			weights := vector()
+			VMOVUPS(nth(panel, i).Idx(step, 1), weights)
+			pairMultiplyAddSoon(pair, weights, sum)
 		}
 		advance(chosen, 4)
 	})
-	dst := arg("dst")
-	VMOVDQU(sums[0], at(dst, 0))
-	VMOVDQU(sums[1], at(dst, 32))
+	storeAll(arg("dst"), sums)
 	finish()
 }
 
+func storeAll(dst Register, all []VecVirtual) {
+	for i, v := range all {
+		VMOVUPS(v, nth(dst, i))
+	}
+}
+
 func addTails() {
-	TEXT("addTailsAVX2", NOSPLIT, "func(row *int32, entries *uint16, tails *uint32, count int)")
-	Pragma("noescape")
+	begin("addTails", "func(row *int32, entries *uint16, tails *uint32, count int)")
 	const group, placeBits = 8, 20 // tailGroup and tailPlaceBits
 	row, entries, tails := arg("row"), arg("entries"), arg("tails")
 	address := func(tail int) Register {
@@ -186,8 +222,7 @@ func addTails() {
 }
 
 func convolvePool() {
-	TEXT("convolvePoolAVX2", NOSPLIT, "func(above, below *float32, pixels *uint32, origins *int32, gains *int16, tiles int, taps *int32, steps int, panel *int8, scales *int16, bias int32)")
-	Pragma("noescape")
+	begin("convolvePool", "func(above, below *float32, pixels *uint32, origins *int32, gains *int16, tiles int, taps *int32, steps int, panel *int8, scales *int16, bias int32)")
 	origins, gains, tiles := arg("origins"), arg("gains"), arg("tiles")
 	repeat(tiles, func() {
 		pixels := arg("pixels")
@@ -197,7 +232,7 @@ func convolvePool() {
 			MOVLQSX(at(origins, 4*i), patch[i])
 			LEAQ(Mem{Base: pixels, Index: patch[i], Scale: 4}, patch[i])
 		}
-		t, taps, panel := newTile(), arg("taps"), arg("panel")
+		t, taps, panel := newTile(1, zeroed), arg("taps"), arg("panel")
 		repeat(arg("steps"), func() {
 			tap := GP64()
 			MOVLQSX(at(taps, 0), tap)
@@ -206,10 +241,10 @@ func convolvePool() {
 		})
 		scales := arg("scales")
 		for i := range t {
-			gain := YMM()
+			gain := vector()
 			VPBROADCASTW(at(gains, 2*i), gain)
 			for half, v := range t[i] {
-				VPMULHRSW(at(scales, 32*half), v, v)
+				VPMULHRSW(nth(scales, half), v, v)
 				VPMULHRSW(gain, v, v)
 			}
 		}
@@ -220,20 +255,19 @@ func convolvePool() {
 			clamp, add func(...Op)
 		}{{"above", VPMAXSW, VADDPS}, {"below", VPMINSW, VSUBPS}} {
 			pool := arg(side.name)
-			for half := range 2 {
-				sum := YMM()
+			for half, sum := range vectors(64, vector) {
 				VPMULLW(splat16(-int16(len(t))), bound, sum)
 				for i := range t {
-					v := YMM()
+					v := vector()
 					side.clamp(bound, t[i][half], v)
 					VPADDW(v, sum, sum)
 				}
 				widenHalves(sum, func(quarter int, v VecVirtual) {
-					old := YMM()
+					old := vector()
 					VCVTDQ2PS(v, v)
-					VMOVUPS(at(pool, 64*half+32*quarter), old)
+					VMOVUPS(nth(pool, 2*half+quarter), old)
 					side.add(v, old, old)
-					VMOVUPS(old, at(pool, 64*half+32*quarter))
+					VMOVUPS(old, nth(pool, 2*half+quarter))
 				})
 			}
 			VPSUBW(bound, zeroed(), bound)
@@ -245,9 +279,8 @@ func convolvePool() {
 }
 
 func transpose() {
-	TEXT("transposeAVX2", NOSPLIT, "func(dst *uint32, dstRow int, src *uint32, srcRow, squares int)")
+	begin("transpose", "func(dst *uint32, dstRow int, src *uint32, srcRow, squares int)")
 	Doc("transposeAVX2 takes its strides in bytes.")
-	Pragma("noescape")
 	dst, dstRow, src, srcRow := arg("dst"), arg("dstRow"), arg("src"), arg("srcRow")
 	repeat(arg("squares"), func() {
 		for half := range 2 {
@@ -276,9 +309,8 @@ func transpose() {
 }
 
 func pack() {
-	TEXT("packAVX2", NOSPLIT, "func(panels, src *uint32, srcRow, rows, count int)")
+	begin("pack", "func(panels, src *uint32, srcRow, rows, count int)")
 	Doc("packAVX2 takes its stride in bytes.")
-	Pragma("noescape")
 	panels, src, srcRow, panelBytes := arg("panels"), arg("src"), arg("srcRow"), arg("rows")
 	SHLQ(U8(6), panelBytes)
 	repeat(arg("rows"), func() {

@@ -11,12 +11,11 @@ import (
 func splat16(v int16) VecVirtual { return splat(uint32(uint16(v)) * 0x10001) }
 
 func cosSin() {
-	TEXT("cosSinAVX2", NOSPLIT, "func(cos, sin *int16, phases *int32, blocks int, twiceAmplitude int32)")
-	Pragma("noescape")
+	begin("cosSin", "func(cos, sin *int16, phases *int32, doubleBlocks int, twiceAmplitude int32)")
 	cos, sin, phases := arg("cos"), arg("sin"), arg("phases")
 	quarter, one, c1, c3, c5, amplitude := splat16(1<<14), splat16(32767), splat16(25728), splat16(-10520), splat16(1177), splatArg16("twiceAmplitude")
 	wave := func(angle VecVirtual, dst Register) {
-		x, square, y := YMM(), YMM(), YMM()
+		x, square, y := vector(), vector(), vector()
 		VPABSW(angle, x)
 		VPSUBW(x, quarter, x)
 		VPADDSW(x, x, x)
@@ -29,35 +28,35 @@ func cosSin() {
 		VPADDW(c1, y, y)
 		VPMULHRSW(x, y, y)
 		VPMULHRSW(amplitude, y, y)
-		VMOVDQU(y, at(dst, 0))
-		advance(dst, 32)
+		VMOVUPS(y, at(dst, 0))
+		advance(dst, set.bytes)
 	}
-	repeat(arg("blocks"), func() {
-		halves := [2]VecVirtual{YMM(), YMM()}
-		for i, v := range halves {
-			VMOVDQU(at(phases, 32*i), v)
-			VPSLLD(U8(12), v, v)
-			VPSRAD(U8(16), v, v)
+	repeat(arg("doubleBlocks"), func() {
+		for range 64 / set.bytes {
+			halves := [2]VecVirtual{vector(), vector()}
+			for i, v := range halves {
+				VMOVUPS(nth(phases, i), v)
+				VPSLLD(U8(12), v, v)
+				VPSRAD(U8(16), v, v)
+			}
+			angle := packed(halves)
+			wave(angle, cos)
+			VPSUBW(quarter, angle, angle)
+			wave(angle, sin)
+			advance(phases, 2*set.bytes)
 		}
-		angle := packed(halves)
-		wave(angle, cos)
-		VPSUBW(quarter, angle, angle)
-		wave(angle, sin)
-		advance(phases, 64)
 	})
 	finish()
 }
 
 func widen(name, element string, bytes int, extend func(src, dst Op)) {
-	TEXT(name, NOSPLIT, "func(dst *int64, src *"+element+", blocks int)")
-	Pragma("noescape")
+	begin(name, "func(dst *int64, src *"+element+", blocks int)")
 	dst, src := arg("dst"), arg("src")
 	repeat(arg("blocks"), func() {
-		for i := range 4 {
-			v := YMM()
-			extend(at(src, 4*bytes*i), v)
-			VPADDQ(at(dst, 32*i), v, v)
-			VMOVDQU(v, at(dst, 32*i))
+		for i, v := range vectors(128, vector) {
+			extend(at(src, set.bytes/8*bytes*i), v)
+			VPADDQ(nth(dst, i), v, v)
+			VMOVUPS(v, nth(dst, i))
 		}
 		advance(src, 16*bytes)
 		advance(dst, 128)
@@ -66,8 +65,7 @@ func widen(name, element string, bytes int, extend func(src, dst Op)) {
 }
 
 func addScaled() {
-	TEXT("addScaledAVX2", NOSPLIT, "func(dst, src *float32, blocks int, scale float32)")
-	Pragma("noescape")
+	begin("addScaled", "func(dst, src *float32, blocks int, scale float32)")
 	dst, src, scale := arg("dst"), arg("src"), splatArg("scale")
 	repeat(arg("blocks"), func() {
 		for i := range 2 {
@@ -83,8 +81,7 @@ func addScaled() {
 }
 
 func leak() {
-	TEXT("leakAVX2", NOSPLIT, "func(values, signs *float32, blocks int, slope float32)")
-	Pragma("noescape")
+	begin("leak", "func(values, signs *float32, blocks int, slope float32)")
 	values, signs, slope := arg("values"), arg("signs"), splatArg("slope")
 	repeat(arg("blocks"), func() {
 		for i := range 2 {
@@ -102,9 +99,8 @@ func leak() {
 }
 
 func softmax() {
-	TEXT("softmaxAVX2", NOSPLIT, "func(scores *float32, blocks int, sharpness float32) uint32")
+	begin("softmax", "func(scores *float32, blocks int, sharpness float32) uint32")
 	Doc("softmaxAVX2 returns the bits of a float32.")
-	Pragma("noescape")
 	scores, highest := arg("scores"), splatFloat(-math.MaxFloat32)
 	repeat(arg("blocks"), func() {
 		v := YMM()
@@ -147,8 +143,7 @@ func softmax() {
 }
 
 func dot() {
-	TEXT("dotAVX2", NOSPLIT, "func(sums *int32, x, y *int16, blocks int)")
-	Pragma("noescape")
+	begin("dot", "func(sums *int32, x, y *int16, blocks int)")
 	x, y, sum := arg("x"), arg("y"), zeroed()
 	repeat(arg("blocks"), func() {
 		v := YMM()
@@ -163,8 +158,7 @@ func dot() {
 }
 
 func scale() {
-	TEXT("scaleAVX2", NOSPLIT, "func(values *float32, blocks int, factor float32)")
-	Pragma("noescape")
+	begin("scale", "func(values *float32, blocks int, factor float32)")
 	values, factor := arg("values"), splatArg("factor")
 	repeat(arg("blocks"), func() {
 		for i := range 2 {
@@ -178,8 +172,7 @@ func scale() {
 }
 
 func maskAbove() {
-	TEXT("maskAboveAVX2", NOSPLIT, "func(masks *uint16, values *int16, doubleBlocks int, limit int32)")
-	Pragma("noescape")
+	begin("maskAbove", "func(masks *uint16, values *int16, doubleBlocks int, limit int32)")
 	masks, values, limit, zero := arg("masks"), arg("values"), splatArg("limit"), zeroed()
 	VPBROADCASTB(limit.AsX(), limit)
 	repeat(arg("doubleBlocks"), func() {
@@ -200,18 +193,17 @@ func maskAbove() {
 }
 
 func shiftIn() {
-	TEXT("shiftInAVX2", NOSPLIT, "func(dst *uint32, src *int16, blocks int, down, up int32)")
-	Pragma("noescape")
+	begin("shiftIn", "func(dst *uint32, src *int16, blocks int, down, up int32)")
 	dst, src, down, up := arg("dst"), arg("src"), splatArg("down"), splatArg("up")
 	repeat(arg("blocks"), func() {
-		for i := range 2 {
-			word, value := YMM(), YMM()
-			VMOVDQU(at(dst, 32*i), word)
+		for i, word := range vectors(64, vector) {
+			value := vector()
+			VMOVUPS(nth(dst, i), word)
 			VPMOVZXWD(at(src, 16*i), value)
 			VPSRLVD(down, word, word)
 			VPSLLVD(up, value, value)
-			VPOR(word, value, word)
-			VMOVDQU(word, at(dst, 32*i))
+			VORPS(word, value, word)
+			VMOVUPS(word, nth(dst, i))
 		}
 		advance(src, 32)
 		advance(dst, 64)
@@ -220,8 +212,7 @@ func shiftIn() {
 }
 
 func roots() {
-	TEXT("rootsAVX2", NOSPLIT, "func(dst *int16, squares *float32, blocks int, gain float32)")
-	Pragma("noescape")
+	begin("roots", "func(dst *int16, squares *float32, blocks int, gain float32)")
 	dst, squares, gain := arg("dst"), arg("squares"), splatArg("gain")
 	zero, half, amplitude := zeroed(), splatFloat(0.5), splat16(1023)
 	repeat(arg("blocks"), func() {
@@ -242,17 +233,23 @@ func roots() {
 	finish()
 }
 
-// packed narrows sixteen int32s to int16s, in their order.
+// packed narrows two vectors of int32s to one of int16s, in their order.
 func packed(halves [2]VecVirtual) VecVirtual {
-	v := YMM()
+	v := vector()
+	if set == avx512 {
+		upper := YMM()
+		VPMOVSDW(halves[0], v.AsY())
+		VPMOVSDW(halves[1], upper)
+		VINSERTI64X4(U8(1), upper, v, v)
+		return v
+	}
 	VPACKSSDW(halves[1], halves[0], v)
 	VPERMQ(U8(0xd8), v, v)
 	return v
 }
 
 func fold() {
-	TEXT("foldAVX2", NOSPLIT, "func(dst, src *int16, length, first, blocks, stride int, signs *int16, gain float32, limit int32)")
-	Pragma("noescape")
+	begin("fold", "func(dst, src *int16, length, first, blocks, stride int, signs *int16, gain float32, limit int32)")
 	const signPeriod = 1 << 12
 	dst, src, length, column, stride, signs := arg("dst"), arg("src"), arg("length"), arg("first"), arg("stride"), arg("signs")
 	gain, upper, lower := splatArg("gain"), splatArg("limit"), zeroed()
@@ -282,14 +279,18 @@ func fold() {
 	finish()
 }
 
-// widenHalves uses up sixteen int16s, and hands them on as two vectors of int32s.
+// widenHalves uses up a vector of int16s, and hands it on as two of int32s.
 func widenHalves(shorts VecVirtual, use func(half int, v VecVirtual)) {
+	lower, extract := shorts.AsX(), func(ops ...Op) { VEXTRACTI128(ops[0], ops[1], ops[2]) }
+	if set == avx512 {
+		lower, extract = shorts.AsY(), VEXTRACTI64X4
+	}
 	for half := range 2 {
 		if half == 1 {
-			VEXTRACTI128(U8(1), shorts, shorts.AsX())
+			extract(U8(1), shorts, lower)
 		}
-		v := YMM()
-		VPMOVSXWD(shorts.AsX(), v)
+		v := vector()
+		VPMOVSXWD(lower, v)
 		use(half, v)
 	}
 }

@@ -66,7 +66,7 @@ func intStep(load func(row int, into vector)) {
 func rowRegister(row int) string { return fmt.Sprint("R", 6+row) }
 
 func productTile(name string, multiply step, plus func(d, n, m vector)) {
-	fmt.Fprintf(&text, "\nTEXT ·%s(SB), NOSPLIT, $0-56\n", name)
+	fmt.Fprintf(&text, "\nTEXT ·%s(SB), NOSPLIT, $0-72\n", name)
 	for _, load := range []string{"c+0(FP), R1", "cRow+8(FP), R2", "a+16(FP), R6", "aRow+24(FP), R3", "aStep+32(FP), R4", "panel+40(FP), R0", "steps+48(FP), R5"} {
 		line("MOVD %s", load)
 	}
