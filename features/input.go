@@ -20,7 +20,11 @@ type Input struct {
 
 // Append appends the one binary form of the input.
 func (in *Input) Append(dst []byte) []byte {
-	for _, v := range in.Dense {
+	dense := in.Dense
+	for ; len(dense) >= 4; dense = dense[4:] { // every labeled record is hashed
+		dst = binary.LittleEndian.AppendUint64(dst, uint64(uint16(dense[0]))|uint64(uint16(dense[1]))<<16|uint64(uint16(dense[2]))<<32|uint64(dense[3])<<48)
+	}
+	for _, v := range dense {
 		dst = binary.LittleEndian.AppendUint16(dst, uint16(v))
 	}
 	for _, parts := range [][][]byte{in.Texts, in.Images} {

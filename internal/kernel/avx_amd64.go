@@ -4,136 +4,103 @@
 
 package kernel
 
-// tileFloatAVX512 takes its strides in bytes.
+// tileFloatAVX takes its strides in bytes.
 //
 //go:noescape
-func tileFloatAVX512(c *uint32, cRow int, a *uint32, aRow int, aStep int, panel *uint32, steps int, panelBytes int, panels int)
+func tileFloatAVX(c *uint32, cRow int, a *uint32, aRow int, aStep int, panel *uint32, steps int, panelBytes int, panels int)
 
-// tileIntAVX512 takes its strides in bytes.
+// tileIntAVX takes its strides in bytes.
 //
 //go:noescape
-func tileIntAVX512(c *uint32, cRow int, a *uint32, aRow int, aStep int, panel *uint32, steps int, panelBytes int, panels int)
+func tileIntAVX(c *uint32, cRow int, a *uint32, aRow int, aStep int, panel *uint32, steps int, panelBytes int, panels int)
 
-// tileSmallAVX512 takes its strides in bytes.
+// tileSmallAVX takes its strides in bytes.
 //
 //go:noescape
-func tileSmallAVX512(c *uint32, cRow int, a *uint32, aRow int, aStep int, panel *uint32, steps int, panelBytes int, panels int)
+func tileSmallAVX(c *uint32, cRow int, a *uint32, aRow int, aStep int, panel *uint32, steps int, panelBytes int, panels int)
 
 //go:noescape
-func convolvePoolAVX512(above *float32, below *float32, pixels *uint32, origins *int32, gains *int16, tiles int, taps *int32, steps int, panel *int8, scales *int16, bias int32)
+func convolvePoolAVX(above *float32, below *float32, pixels *uint32, origins *int32, gains *int16, tiles int, taps *int32, steps int, panel *int8, scales *int16, bias int32)
 
 //go:noescape
-func cosSinAVX512(cos *int16, sin *int16, phases *int32, doubleBlocks int, twiceAmplitude int32)
+func cosSinAVX(cos *int16, sin *int16, phases *int32, doubleBlocks int, twiceAmplitude int32)
 
 //go:noescape
-func widenAVX512(dst *int64, src *int32, blocks int)
+func widenAVX(dst *int64, src *int32, blocks int)
 
 //go:noescape
-func widenShortAVX512(dst *int64, src *int16, blocks int)
+func widenShortAVX(dst *int64, src *int16, blocks int)
 
 //go:noescape
-func squaredDistancesAVX512(dst *int32, x *int16, panels *uint32, steps int, count int)
+func squaredDistancesAVX(dst *int32, x *int16, panels *uint32, steps int, count int)
 
 //go:noescape
-func sparseProductsAVX512(dst *int32, x *int16, chosen *int32, count int, panel *uint32)
+func sparseProductsAVX(dst *int32, x *int16, chosen *int32, count int, panel *uint32)
 
 //go:noescape
-func shiftInAVX512(dst *uint32, src *int16, blocks int, down int32, up int32)
+func shiftInAVX(dst *uint32, src *int16, blocks int, down int32, up int32)
 
-// tileFloatAVX2 takes its strides in bytes.
+//go:noescape
+func prefetchAVX(first *int64, lines int)
+
+//go:noescape
+func addScaledAVX(dst *float32, src *float32, blocks int, scale float32)
+
+//go:noescape
+func leakAVX(values *float32, signs *float32, blocks int, slope float32)
+
+// softmaxAVX returns the bits of a float32.
 //
 //go:noescape
-func tileFloatAVX2(c *uint32, cRow int, a *uint32, aRow int, aStep int, panel *uint32, steps int, panelBytes int, panels int)
+func softmaxAVX(scores *float32, blocks int, sharpness float32) uint32
 
-// tileIntAVX2 takes its strides in bytes.
+//go:noescape
+func dotAVX(sums *int32, x *int16, y *int16, blocks int)
+
+//go:noescape
+func coarseDistancesAVX(dst *int32, squares *int32, panels *uint8, panelBytes int, count int, terms *int32, termCount int, base int32)
+
+//go:noescape
+func addTailsAVX(row *int32, entries *uint16, tails *uint32, count int)
+
+//go:noescape
+func kthLaneMinimumAVX(values *int32, blocks int, k int32) int32
+
+//go:noescape
+func maskBelowAVX(masks *uint16, values *int32, blocks int, bound int32)
+
+//go:noescape
+func indicesAVX(dst *int32, masks *uint16, words int) int
+
+//go:noescape
+func logResidualsAVX(x *int16, y *int16, mean *int16, blocks int, width int32, share int32) int32
+
+//go:noescape
+func logCostsAVX(costs *uint16, blocks int, offset int32) int32
+
+// matchPatchesAVX takes y two rows above and two pixels left of x, and its stride in bytes.
 //
 //go:noescape
-func tileIntAVX2(c *uint32, cRow int, a *uint32, aRow int, aStep int, panel *uint32, steps int, panelBytes int, panels int)
+func matchPatchesAVX(best *uint16, overall *uint16, x *byte, y *byte, origins *int32, runs int, stride int)
 
-// tileSmallAVX2 takes its strides in bytes.
+//go:noescape
+func scaleAVX(values *float32, blocks int, factor float32)
+
+//go:noescape
+func maskAboveAVX(masks *uint16, values *int16, doubleBlocks int, limit int32)
+
+//go:noescape
+func rootsAVX(dst *int16, squares *float32, blocks int, gain float32)
+
+//go:noescape
+func foldAVX(dst *int16, src *int16, length int, first int, blocks int, stride int, signs *int16, gain float32, limit int32)
+
+// transposeAVX takes its strides in bytes.
 //
 //go:noescape
-func tileSmallAVX2(c *uint32, cRow int, a *uint32, aRow int, aStep int, panel *uint32, steps int, panelBytes int, panels int)
+func transposeAVX(dst *uint32, dstRow int, src *uint32, srcRow int, squares int)
 
-//go:noescape
-func convolvePoolAVX2(above *float32, below *float32, pixels *uint32, origins *int32, gains *int16, tiles int, taps *int32, steps int, panel *int8, scales *int16, bias int32)
-
-//go:noescape
-func cosSinAVX2(cos *int16, sin *int16, phases *int32, doubleBlocks int, twiceAmplitude int32)
-
-//go:noescape
-func widenAVX2(dst *int64, src *int32, blocks int)
-
-//go:noescape
-func widenShortAVX2(dst *int64, src *int16, blocks int)
-
-//go:noescape
-func squaredDistancesAVX2(dst *int32, x *int16, panels *uint32, steps int, count int)
-
-//go:noescape
-func sparseProductsAVX2(dst *int32, x *int16, chosen *int32, count int, panel *uint32)
-
-//go:noescape
-func shiftInAVX2(dst *uint32, src *int16, blocks int, down int32, up int32)
-
-//go:noescape
-func addScaledAVX2(dst *float32, src *float32, blocks int, scale float32)
-
-//go:noescape
-func leakAVX2(values *float32, signs *float32, blocks int, slope float32)
-
-// softmaxAVX2 returns the bits of a float32.
+// packAVX takes its stride in bytes.
 //
 //go:noescape
-func softmaxAVX2(scores *float32, blocks int, sharpness float32) uint32
-
-//go:noescape
-func dotAVX2(sums *int32, x *int16, y *int16, blocks int)
-
-//go:noescape
-func coarseDistancesAVX2(dst *int32, squares *int32, panels *uint8, panelBytes int, count int, terms *int32, termCount int, base int32)
-
-//go:noescape
-func addTailsAVX2(row *int32, entries *uint16, tails *uint32, count int)
-
-//go:noescape
-func kthLaneMinimumAVX2(values *int32, blocks int, k int32) int32
-
-//go:noescape
-func maskBelowAVX2(masks *uint16, values *int32, blocks int, bound int32)
-
-//go:noescape
-func indicesAVX2(dst *int32, masks *uint16, words int) int
-
-//go:noescape
-func logResidualsAVX2(x *int16, y *int16, mean *int16, blocks int, width int32, share int32) int32
-
-//go:noescape
-func logCostsAVX2(costs *uint16, blocks int, offset int32) int32
-
-// matchPatchesAVX2 takes y two rows above and two pixels left of x, and its stride in bytes.
-//
-//go:noescape
-func matchPatchesAVX2(best *uint16, overall *uint16, x *byte, y *byte, origins *int32, runs int, stride int)
-
-//go:noescape
-func scaleAVX2(values *float32, blocks int, factor float32)
-
-//go:noescape
-func maskAboveAVX2(masks *uint16, values *int16, doubleBlocks int, limit int32)
-
-//go:noescape
-func rootsAVX2(dst *int16, squares *float32, blocks int, gain float32)
-
-//go:noescape
-func foldAVX2(dst *int16, src *int16, length int, first int, blocks int, stride int, signs *int16, gain float32, limit int32)
-
-// transposeAVX2 takes its strides in bytes.
-//
-//go:noescape
-func transposeAVX2(dst *uint32, dstRow int, src *uint32, srcRow int, squares int)
-
-// packAVX2 takes its stride in bytes.
-//
-//go:noescape
-func packAVX2(panels *uint32, src *uint32, srcRow int, rows int, count int)
+func packAVX(panels *uint32, src *uint32, srcRow int, rows int, count int)

@@ -4,12 +4,14 @@
 
 #include "textflag.h"
 
-// func tileFloatAVX512(c *uint32, cRow int, a *uint32, aRow int, aStep int, panel *uint32, steps int, panelBytes int, panels int)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·tileFloatAVX512(SB), NOSPLIT, $0-72
+// func tileFloatAVX(c *uint32, cRow int, a *uint32, aRow int, aStep int, panel *uint32, steps int, panelBytes int, panels int)
+// Requires: AVX, AVX512DQ, AVX512F, FMA3, MMX+
+TEXT ·tileFloatAVX(SB), NOSPLIT, $0-72
+	CMPB       ·active+0(SB), $0x00
+	JEQ        avx2_1
 	MOVQ       panels+64(FP), AX
 	CMPQ       AX, $0x04
-	JNE        fewer1
+	JNE        fewer2
 	MOVQ       a+16(FP), AX
 	MOVQ       aRow+24(FP), DX
 	MOVQ       aStep+32(FP), BX
@@ -86,7 +88,7 @@ TEXT ·tileFloatAVX512(SB), NOSPLIT, $0-72
 	ADDQ       R11, R10
 	MOVQ       steps+48(FP), R10
 
-loop2:
+loop3:
 	VMOVUPS      (SI), Z24
 	ADDQ         $0x00000040, SI
 	VMOVUPS      (DI), Z25
@@ -128,7 +130,7 @@ loop2:
 	ADDQ         BX, AX
 	ADDQ         BX, CX
 	DECQ         R10
-	JNZ          loop2
+	JNZ          loop3
 	MOVQ         c+0(FP), AX
 	MOVQ         cRow+8(FP), CX
 	VADDPS       (AX), Z0, Z0
@@ -188,10 +190,10 @@ loop2:
 	VZEROUPPER
 	RET
 
-fewer1:
+fewer2:
 	MOVQ       panels+64(FP), AX
 	CMPQ       AX, $0x03
-	JNE        fewer3
+	JNE        fewer4
 	MOVQ       a+16(FP), AX
 	MOVQ       aRow+24(FP), DX
 	MOVQ       aStep+32(FP), BX
@@ -254,7 +256,7 @@ fewer1:
 	ADDQ       R10, R9
 	MOVQ       steps+48(FP), R9
 
-loop4:
+loop5:
 	VMOVUPS      (SI), Z18
 	ADDQ         $0x00000040, SI
 	VMOVUPS      (DI), Z19
@@ -288,7 +290,7 @@ loop4:
 	ADDQ         BX, AX
 	ADDQ         BX, CX
 	DECQ         R9
-	JNZ          loop4
+	JNZ          loop5
 	MOVQ         c+0(FP), AX
 	MOVQ         cRow+8(FP), CX
 	VADDPS       (AX), Z0, Z0
@@ -336,10 +338,10 @@ loop4:
 	VZEROUPPER
 	RET
 
-fewer3:
+fewer4:
 	MOVQ       panels+64(FP), AX
 	CMPQ       AX, $0x02
-	JNE        fewer5
+	JNE        fewer6
 	MOVQ       a+16(FP), AX
 	MOVQ       aRow+24(FP), DX
 	MOVQ       aStep+32(FP), BX
@@ -388,7 +390,7 @@ fewer3:
 	ADDQ       R9, R8
 	MOVQ       steps+48(FP), R8
 
-loop6:
+loop7:
 	VMOVUPS      (SI), Z12
 	ADDQ         $0x00000040, SI
 	VMOVUPS      (DI), Z13
@@ -414,7 +416,7 @@ loop6:
 	ADDQ         BX, AX
 	ADDQ         BX, CX
 	DECQ         R8
-	JNZ          loop6
+	JNZ          loop7
 	MOVQ         c+0(FP), AX
 	MOVQ         cRow+8(FP), CX
 	VADDPS       (AX), Z0, Z0
@@ -450,7 +452,7 @@ loop6:
 	VZEROUPPER
 	RET
 
-fewer5:
+fewer6:
 	MOVQ       a+16(FP), AX
 	MOVQ       aRow+24(FP), DX
 	MOVQ       aStep+32(FP), BX
@@ -485,7 +487,7 @@ fewer5:
 	ADDQ       R8, DI
 	MOVQ       steps+48(FP), DI
 
-loop8:
+loop9:
 	VMOVUPS      (SI), Z6
 	ADDQ         $0x00000040, SI
 	VBROADCASTSS (AX), Z7
@@ -503,7 +505,7 @@ loop8:
 	ADDQ         BX, AX
 	ADDQ         BX, CX
 	DECQ         DI
-	JNZ          loop8
+	JNZ          loop9
 	MOVQ         c+0(FP), AX
 	MOVQ         cRow+8(FP), CX
 	VADDPS       (AX), Z0, Z0
@@ -527,12 +529,116 @@ loop8:
 	VZEROUPPER
 	RET
 
-// func tileIntAVX512(c *uint32, cRow int, a *uint32, aRow int, aStep int, panel *uint32, steps int, panelBytes int, panels int)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
-TEXT ·tileIntAVX512(SB), NOSPLIT, $0-72
+avx2_1:
+	MOVQ       a+16(FP), AX
+	MOVQ       aRow+24(FP), DX
+	MOVQ       aStep+32(FP), BX
+	MOVQ       panel+40(FP), SI
+	LEAQ       (DX)(DX*2), CX
+	ADDQ       AX, CX
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
+	MOVQ       c+0(FP), DI
+	MOVQ       cRow+8(FP), R8
+	PREFETCHT0 (DI)
+	PREFETCHT0 63(DI)
+	ADDQ       R8, DI
+	PREFETCHT0 (DI)
+	PREFETCHT0 63(DI)
+	ADDQ       R8, DI
+	PREFETCHT0 (DI)
+	PREFETCHT0 63(DI)
+	ADDQ       R8, DI
+	PREFETCHT0 (DI)
+	PREFETCHT0 63(DI)
+	ADDQ       R8, DI
+	PREFETCHT0 (DI)
+	PREFETCHT0 63(DI)
+	ADDQ       R8, DI
+	PREFETCHT0 (DI)
+	PREFETCHT0 63(DI)
+	ADDQ       R8, DI
+	MOVQ       steps+48(FP), DI
+
+loop11:
+	VMOVUPS      (SI), Y12
+	VMOVUPS      32(SI), Y13
+	ADDQ         $0x00000040, SI
+	VBROADCASTSS (AX), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS (AX)(DX*1), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS (AX)(DX*2), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS (CX), Y14
+	VFMADD231PS  Y14, Y12, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS (CX)(DX*1), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS (CX)(DX*2), Y14
+	VFMADD231PS  Y14, Y12, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	ADDQ         BX, AX
+	ADDQ         BX, CX
+	DECQ         DI
+	JNZ          loop11
+	MOVQ         c+0(FP), AX
+	MOVQ         cRow+8(FP), CX
+	VADDPS       (AX), Y0, Y0
+	VMOVUPS      Y0, (AX)
+	VADDPS       32(AX), Y1, Y1
+	VMOVUPS      Y1, 32(AX)
+	ADDQ         CX, AX
+	VADDPS       (AX), Y2, Y2
+	VMOVUPS      Y2, (AX)
+	VADDPS       32(AX), Y3, Y3
+	VMOVUPS      Y3, 32(AX)
+	ADDQ         CX, AX
+	VADDPS       (AX), Y4, Y4
+	VMOVUPS      Y4, (AX)
+	VADDPS       32(AX), Y5, Y5
+	VMOVUPS      Y5, 32(AX)
+	ADDQ         CX, AX
+	VADDPS       (AX), Y6, Y6
+	VMOVUPS      Y6, (AX)
+	VADDPS       32(AX), Y7, Y7
+	VMOVUPS      Y7, 32(AX)
+	ADDQ         CX, AX
+	VADDPS       (AX), Y8, Y8
+	VMOVUPS      Y8, (AX)
+	VADDPS       32(AX), Y9, Y9
+	VMOVUPS      Y9, 32(AX)
+	ADDQ         CX, AX
+	VADDPS       (AX), Y10, Y10
+	VMOVUPS      Y10, (AX)
+	VADDPS       32(AX), Y11, Y11
+	VMOVUPS      Y11, 32(AX)
+	ADDQ         CX, AX
+	VZEROUPPER
+	RET
+
+// func tileIntAVX(c *uint32, cRow int, a *uint32, aRow int, aStep int, panel *uint32, steps int, panelBytes int, panels int)
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, AVX512VNNI, MMX+
+TEXT ·tileIntAVX(SB), NOSPLIT, $0-72
+	CMPB       ·active+0(SB), $0x00
+	JEQ        avx2_12
 	MOVQ       panels+64(FP), AX
 	CMPQ       AX, $0x04
-	JNE        fewer9
+	JNE        fewer13
 	MOVQ       a+16(FP), AX
 	MOVQ       aRow+24(FP), DX
 	MOVQ       aStep+32(FP), BX
@@ -609,7 +715,7 @@ TEXT ·tileIntAVX512(SB), NOSPLIT, $0-72
 	ADDQ       R11, R10
 	MOVQ       steps+48(FP), R10
 
-loop10:
+loop14:
 	VMOVUPS      (SI), Z24
 	ADDQ         $0x00000040, SI
 	VMOVUPS      (DI), Z25
@@ -651,7 +757,7 @@ loop10:
 	ADDQ         BX, AX
 	ADDQ         BX, CX
 	DECQ         R10
-	JNZ          loop10
+	JNZ          loop14
 	MOVQ         c+0(FP), AX
 	MOVQ         cRow+8(FP), CX
 	VPADDD       (AX), Z0, Z0
@@ -711,10 +817,10 @@ loop10:
 	VZEROUPPER
 	RET
 
-fewer9:
+fewer13:
 	MOVQ       panels+64(FP), AX
 	CMPQ       AX, $0x03
-	JNE        fewer11
+	JNE        fewer15
 	MOVQ       a+16(FP), AX
 	MOVQ       aRow+24(FP), DX
 	MOVQ       aStep+32(FP), BX
@@ -777,7 +883,7 @@ fewer9:
 	ADDQ       R10, R9
 	MOVQ       steps+48(FP), R9
 
-loop12:
+loop16:
 	VMOVUPS      (SI), Z18
 	ADDQ         $0x00000040, SI
 	VMOVUPS      (DI), Z19
@@ -811,7 +917,7 @@ loop12:
 	ADDQ         BX, AX
 	ADDQ         BX, CX
 	DECQ         R9
-	JNZ          loop12
+	JNZ          loop16
 	MOVQ         c+0(FP), AX
 	MOVQ         cRow+8(FP), CX
 	VPADDD       (AX), Z0, Z0
@@ -859,10 +965,10 @@ loop12:
 	VZEROUPPER
 	RET
 
-fewer11:
+fewer15:
 	MOVQ       panels+64(FP), AX
 	CMPQ       AX, $0x02
-	JNE        fewer13
+	JNE        fewer17
 	MOVQ       a+16(FP), AX
 	MOVQ       aRow+24(FP), DX
 	MOVQ       aStep+32(FP), BX
@@ -911,7 +1017,7 @@ fewer11:
 	ADDQ       R9, R8
 	MOVQ       steps+48(FP), R8
 
-loop14:
+loop18:
 	VMOVUPS      (SI), Z12
 	ADDQ         $0x00000040, SI
 	VMOVUPS      (DI), Z13
@@ -937,7 +1043,7 @@ loop14:
 	ADDQ         BX, AX
 	ADDQ         BX, CX
 	DECQ         R8
-	JNZ          loop14
+	JNZ          loop18
 	MOVQ         c+0(FP), AX
 	MOVQ         cRow+8(FP), CX
 	VPADDD       (AX), Z0, Z0
@@ -973,7 +1079,7 @@ loop14:
 	VZEROUPPER
 	RET
 
-fewer13:
+fewer17:
 	MOVQ       a+16(FP), AX
 	MOVQ       aRow+24(FP), DX
 	MOVQ       aStep+32(FP), BX
@@ -1008,7 +1114,7 @@ fewer13:
 	ADDQ       R8, DI
 	MOVQ       steps+48(FP), DI
 
-loop16:
+loop20:
 	VMOVUPS      (SI), Z6
 	ADDQ         $0x00000040, SI
 	VBROADCASTSS (AX), Z7
@@ -1026,7 +1132,7 @@ loop16:
 	ADDQ         BX, AX
 	ADDQ         BX, CX
 	DECQ         DI
-	JNZ          loop16
+	JNZ          loop20
 	MOVQ         c+0(FP), AX
 	MOVQ         cRow+8(FP), CX
 	VPADDD       (AX), Z0, Z0
@@ -1050,12 +1156,131 @@ loop16:
 	VZEROUPPER
 	RET
 
-// func tileSmallAVX512(c *uint32, cRow int, a *uint32, aRow int, aStep int, panel *uint32, steps int, panelBytes int, panels int)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
-TEXT ·tileSmallAVX512(SB), NOSPLIT, $0-72
+avx2_12:
+	MOVQ       a+16(FP), AX
+	MOVQ       aRow+24(FP), DX
+	MOVQ       aStep+32(FP), BX
+	MOVQ       panel+40(FP), SI
+	LEAQ       (DX)(DX*2), CX
+	ADDQ       AX, CX
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
+	MOVQ       c+0(FP), DI
+	MOVQ       cRow+8(FP), R8
+	PREFETCHT0 (DI)
+	PREFETCHT0 63(DI)
+	ADDQ       R8, DI
+	PREFETCHT0 (DI)
+	PREFETCHT0 63(DI)
+	ADDQ       R8, DI
+	PREFETCHT0 (DI)
+	PREFETCHT0 63(DI)
+	ADDQ       R8, DI
+	PREFETCHT0 (DI)
+	PREFETCHT0 63(DI)
+	ADDQ       R8, DI
+	PREFETCHT0 (DI)
+	PREFETCHT0 63(DI)
+	ADDQ       R8, DI
+	PREFETCHT0 (DI)
+	PREFETCHT0 63(DI)
+	ADDQ       R8, DI
+	MOVQ       steps+48(FP), DI
+
+loop22:
+	VMOVUPS      (SI), Y12
+	VMOVUPS      32(SI), Y13
+	ADDQ         $0x00000040, SI
+	VBROADCASTSS (AX), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y0, Y0
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS (AX)(DX*1), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS (AX)(DX*2), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS (CX), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y7, Y7
+	VBROADCASTSS (CX)(DX*1), Y14
+	VPMADDWD     Y14, Y12, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDWD     Y14, Y13, Y14
+	VPADDD       Y14, Y9, Y9
+	VBROADCASTSS (CX)(DX*2), Y14
+	VPMADDWD     Y14, Y12, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDWD     Y14, Y13, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         BX, AX
+	ADDQ         BX, CX
+	DECQ         DI
+	JNZ          loop22
+	MOVQ         c+0(FP), AX
+	MOVQ         cRow+8(FP), CX
+	VPADDD       (AX), Y0, Y0
+	VMOVUPS      Y0, (AX)
+	VPADDD       32(AX), Y1, Y1
+	VMOVUPS      Y1, 32(AX)
+	ADDQ         CX, AX
+	VPADDD       (AX), Y2, Y2
+	VMOVUPS      Y2, (AX)
+	VPADDD       32(AX), Y3, Y3
+	VMOVUPS      Y3, 32(AX)
+	ADDQ         CX, AX
+	VPADDD       (AX), Y4, Y4
+	VMOVUPS      Y4, (AX)
+	VPADDD       32(AX), Y5, Y5
+	VMOVUPS      Y5, 32(AX)
+	ADDQ         CX, AX
+	VPADDD       (AX), Y6, Y6
+	VMOVUPS      Y6, (AX)
+	VPADDD       32(AX), Y7, Y7
+	VMOVUPS      Y7, 32(AX)
+	ADDQ         CX, AX
+	VPADDD       (AX), Y8, Y8
+	VMOVUPS      Y8, (AX)
+	VPADDD       32(AX), Y9, Y9
+	VMOVUPS      Y9, 32(AX)
+	ADDQ         CX, AX
+	VPADDD       (AX), Y10, Y10
+	VMOVUPS      Y10, (AX)
+	VPADDD       32(AX), Y11, Y11
+	VMOVUPS      Y11, 32(AX)
+	ADDQ         CX, AX
+	VZEROUPPER
+	RET
+
+DATA ones<>+0(SB)/4, $0x00010001
+GLOBL ones<>(SB), RODATA|NOPTR, $4
+
+// func tileSmallAVX(c *uint32, cRow int, a *uint32, aRow int, aStep int, panel *uint32, steps int, panelBytes int, panels int)
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, AVX512VNNI, MMX+
+TEXT ·tileSmallAVX(SB), NOSPLIT, $0-72
+	CMPB       ·active+0(SB), $0x00
+	JEQ        avx2_23
 	MOVQ       panels+64(FP), AX
 	CMPQ       AX, $0x04
-	JNE        fewer17
+	JNE        fewer24
 	MOVQ       a+16(FP), AX
 	MOVQ       aRow+24(FP), DX
 	MOVQ       aStep+32(FP), BX
@@ -1132,7 +1357,7 @@ TEXT ·tileSmallAVX512(SB), NOSPLIT, $0-72
 	ADDQ       R11, R10
 	MOVQ       steps+48(FP), R10
 
-loop18:
+loop25:
 	VMOVUPS      (SI), Z24
 	ADDQ         $0x00000040, SI
 	VMOVUPS      (DI), Z25
@@ -1174,7 +1399,7 @@ loop18:
 	ADDQ         BX, AX
 	ADDQ         BX, CX
 	DECQ         R10
-	JNZ          loop18
+	JNZ          loop25
 	MOVQ         c+0(FP), AX
 	MOVQ         cRow+8(FP), CX
 	VPADDD       (AX), Z0, Z0
@@ -1234,10 +1459,10 @@ loop18:
 	VZEROUPPER
 	RET
 
-fewer17:
+fewer24:
 	MOVQ       panels+64(FP), AX
 	CMPQ       AX, $0x03
-	JNE        fewer19
+	JNE        fewer26
 	MOVQ       a+16(FP), AX
 	MOVQ       aRow+24(FP), DX
 	MOVQ       aStep+32(FP), BX
@@ -1300,7 +1525,7 @@ fewer17:
 	ADDQ       R10, R9
 	MOVQ       steps+48(FP), R9
 
-loop20:
+loop27:
 	VMOVUPS      (SI), Z18
 	ADDQ         $0x00000040, SI
 	VMOVUPS      (DI), Z19
@@ -1334,7 +1559,7 @@ loop20:
 	ADDQ         BX, AX
 	ADDQ         BX, CX
 	DECQ         R9
-	JNZ          loop20
+	JNZ          loop27
 	MOVQ         c+0(FP), AX
 	MOVQ         cRow+8(FP), CX
 	VPADDD       (AX), Z0, Z0
@@ -1382,10 +1607,10 @@ loop20:
 	VZEROUPPER
 	RET
 
-fewer19:
+fewer26:
 	MOVQ       panels+64(FP), AX
 	CMPQ       AX, $0x02
-	JNE        fewer21
+	JNE        fewer28
 	MOVQ       a+16(FP), AX
 	MOVQ       aRow+24(FP), DX
 	MOVQ       aStep+32(FP), BX
@@ -1434,7 +1659,7 @@ fewer19:
 	ADDQ       R9, R8
 	MOVQ       steps+48(FP), R8
 
-loop22:
+loop29:
 	VMOVUPS      (SI), Z12
 	ADDQ         $0x00000040, SI
 	VMOVUPS      (DI), Z13
@@ -1460,7 +1685,7 @@ loop22:
 	ADDQ         BX, AX
 	ADDQ         BX, CX
 	DECQ         R8
-	JNZ          loop22
+	JNZ          loop29
 	MOVQ         c+0(FP), AX
 	MOVQ         cRow+8(FP), CX
 	VPADDD       (AX), Z0, Z0
@@ -1496,7 +1721,7 @@ loop22:
 	VZEROUPPER
 	RET
 
-fewer21:
+fewer28:
 	MOVQ       a+16(FP), AX
 	MOVQ       aRow+24(FP), DX
 	MOVQ       aStep+32(FP), BX
@@ -1531,7 +1756,7 @@ fewer21:
 	ADDQ       R8, DI
 	MOVQ       steps+48(FP), DI
 
-loop24:
+loop31:
 	VMOVUPS      (SI), Z6
 	ADDQ         $0x00000040, SI
 	VBROADCASTSS (AX), Z7
@@ -1549,7 +1774,7 @@ loop24:
 	ADDQ         BX, AX
 	ADDQ         BX, CX
 	DECQ         DI
-	JNZ          loop24
+	JNZ          loop31
 	MOVQ         c+0(FP), AX
 	MOVQ         cRow+8(FP), CX
 	VPADDD       (AX), Z0, Z0
@@ -1573,564 +1798,7 @@ loop24:
 	VZEROUPPER
 	RET
 
-// func convolvePoolAVX512(above *float32, below *float32, pixels *uint32, origins *int32, gains *int16, tiles int, taps *int32, steps int, panel *int8, scales *int16, bias int32)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
-TEXT ·convolvePoolAVX512(SB), NOSPLIT, $0-84
-	MOVQ origins+24(FP), AX
-	MOVQ gains+32(FP), CX
-	MOVQ tiles+40(FP), DX
-
-loop25:
-	MOVQ    pixels+16(FP), BX
-	MOVLQSX (AX), SI
-	LEAQ    (BX)(SI*4), SI
-	MOVLQSX 4(AX), DI
-	LEAQ    (BX)(DI*4), DI
-	MOVLQSX 8(AX), R8
-	LEAQ    (BX)(R8*4), R8
-	MOVLQSX 12(AX), R9
-	LEAQ    (BX)(R9*4), R9
-	MOVLQSX 16(AX), R10
-	LEAQ    (BX)(R10*4), R10
-	MOVLQSX 20(AX), R11
-	LEAQ    (BX)(R11*4), R11
-	VXORPS  Z0, Z0, Z0
-	VXORPS  Z1, Z1, Z1
-	VXORPS  Z2, Z2, Z2
-	VXORPS  Z3, Z3, Z3
-	VXORPS  Z4, Z4, Z4
-	VXORPS  Z5, Z5, Z5
-	MOVQ    taps+48(FP), BX
-	MOVQ    panel+64(FP), R12
-	MOVQ    steps+56(FP), R13
-
-loop26:
-	MOVLQSX       (BX), R14
-	VMOVUPS       (R12), Z6
-	ADDQ          $0x00000040, R12
-	VBROADCASTSS  (SI)(R14*4), Z7
-	VPMADDUBSW    Z6, Z7, Z7
-	VPADDW        Z7, Z0, Z0
-	VBROADCASTSS  (DI)(R14*4), Z7
-	VPMADDUBSW    Z6, Z7, Z7
-	VPADDW        Z7, Z1, Z1
-	VBROADCASTSS  (R8)(R14*4), Z7
-	VPMADDUBSW    Z6, Z7, Z7
-	VPADDW        Z7, Z2, Z2
-	VBROADCASTSS  (R9)(R14*4), Z7
-	VPMADDUBSW    Z6, Z7, Z7
-	VPADDW        Z7, Z3, Z3
-	VBROADCASTSS  (R10)(R14*4), Z7
-	VPMADDUBSW    Z6, Z7, Z7
-	VPADDW        Z7, Z4, Z4
-	VBROADCASTSS  (R11)(R14*4), Z7
-	VPMADDUBSW    Z6, Z7, Z6
-	VPADDW        Z6, Z5, Z5
-	ADDQ          $0x00000004, BX
-	DECQ          R13
-	JNZ           loop26
-	MOVQ          scales+72(FP), BX
-	VPBROADCASTW  (CX), Z6
-	VPMULHRSW     (BX), Z0, Z0
-	VPMULHRSW     Z6, Z0, Z0
-	VPBROADCASTW  2(CX), Z6
-	VPMULHRSW     (BX), Z1, Z1
-	VPMULHRSW     Z6, Z1, Z1
-	VPBROADCASTW  4(CX), Z6
-	VPMULHRSW     (BX), Z2, Z2
-	VPMULHRSW     Z6, Z2, Z2
-	VPBROADCASTW  6(CX), Z6
-	VPMULHRSW     (BX), Z3, Z3
-	VPMULHRSW     Z6, Z3, Z3
-	VPBROADCASTW  8(CX), Z6
-	VPMULHRSW     (BX), Z4, Z4
-	VPMULHRSW     Z6, Z4, Z4
-	VPBROADCASTW  10(CX), Z6
-	VPMULHRSW     (BX), Z5, Z5
-	VPMULHRSW     Z6, Z5, Z5
-	VBROADCASTSS  bias+80(FP), Z6
-	VPBROADCASTW  X6, Z6
-	MOVQ          above+0(FP), BX
-	MOVL          $0xfffafffa, SI
-	VMOVD         SI, X7
-	VPBROADCASTD  X7, Z7
-	VPMULLW       Z7, Z6, Z7
-	VPMAXSW       Z6, Z0, Z8
-	VPADDW        Z8, Z7, Z7
-	VPMAXSW       Z6, Z1, Z8
-	VPADDW        Z8, Z7, Z7
-	VPMAXSW       Z6, Z2, Z8
-	VPADDW        Z8, Z7, Z7
-	VPMAXSW       Z6, Z3, Z8
-	VPADDW        Z8, Z7, Z7
-	VPMAXSW       Z6, Z4, Z8
-	VPADDW        Z8, Z7, Z7
-	VPMAXSW       Z6, Z5, Z8
-	VPADDW        Z8, Z7, Z7
-	VPMOVSXWD     Y7, Z8
-	VCVTDQ2PS     Z8, Z8
-	VMOVUPS       (BX), Z9
-	VADDPS        Z8, Z9, Z9
-	VMOVUPS       Z9, (BX)
-	VEXTRACTI64X4 $0x01, Z7, Y7
-	VPMOVSXWD     Y7, Z7
-	VCVTDQ2PS     Z7, Z7
-	VMOVUPS       64(BX), Z8
-	VADDPS        Z7, Z8, Z8
-	VMOVUPS       Z8, 64(BX)
-	VXORPS        Z7, Z7, Z7
-	VPSUBW        Z6, Z7, Z6
-	MOVQ          below+8(FP), BX
-	MOVL          $0xfffafffa, SI
-	VMOVD         SI, X7
-	VPBROADCASTD  X7, Z7
-	VPMULLW       Z7, Z6, Z7
-	VPMINSW       Z6, Z0, Z0
-	VPADDW        Z0, Z7, Z7
-	VPMINSW       Z6, Z1, Z0
-	VPADDW        Z0, Z7, Z7
-	VPMINSW       Z6, Z2, Z0
-	VPADDW        Z0, Z7, Z7
-	VPMINSW       Z6, Z3, Z0
-	VPADDW        Z0, Z7, Z7
-	VPMINSW       Z6, Z4, Z0
-	VPADDW        Z0, Z7, Z7
-	VPMINSW       Z6, Z5, Z0
-	VPADDW        Z0, Z7, Z7
-	VPMOVSXWD     Y7, Z0
-	VCVTDQ2PS     Z0, Z0
-	VMOVUPS       (BX), Z1
-	VSUBPS        Z0, Z1, Z1
-	VMOVUPS       Z1, (BX)
-	VEXTRACTI64X4 $0x01, Z7, Y7
-	VPMOVSXWD     Y7, Z0
-	VCVTDQ2PS     Z0, Z0
-	VMOVUPS       64(BX), Z1
-	VSUBPS        Z0, Z1, Z1
-	VMOVUPS       Z1, 64(BX)
-	VXORPS        Z0, Z0, Z0
-	VPSUBW        Z6, Z0, Z6
-	ADDQ          $0x00000018, AX
-	ADDQ          $0x0000000c, CX
-	DECQ          DX
-	JNZ           loop25
-	VZEROUPPER
-	RET
-
-// func cosSinAVX512(cos *int16, sin *int16, phases *int32, doubleBlocks int, twiceAmplitude int32)
-// Requires: AVX, AVX512BW, AVX512F
-TEXT ·cosSinAVX512(SB), NOSPLIT, $0-36
-	MOVQ         cos+0(FP), AX
-	MOVQ         sin+8(FP), CX
-	MOVQ         phases+16(FP), DX
-	MOVL         $0x40004000, BX
-	VMOVD        BX, X0
-	VPBROADCASTD X0, Z0
-	MOVL         $0x7fff7fff, BX
-	VMOVD        BX, X1
-	VPBROADCASTD X1, Z1
-	MOVL         $0x64806480, BX
-	VMOVD        BX, X2
-	VPBROADCASTD X2, Z2
-	MOVL         $0xd6e8d6e8, BX
-	VMOVD        BX, X3
-	VPBROADCASTD X3, Z3
-	MOVL         $0x04990499, BX
-	VMOVD        BX, X4
-	VPBROADCASTD X4, Z4
-	VBROADCASTSS twiceAmplitude+32(FP), Z5
-	VPBROADCASTW X5, Z5
-	MOVQ         doubleBlocks+24(FP), BX
-
-loop27:
-	VMOVUPS      (DX), Z6
-	VPSLLD       $0x0c, Z6, Z6
-	VPSRAD       $0x10, Z6, Z6
-	VMOVUPS      64(DX), Z7
-	VPSLLD       $0x0c, Z7, Z7
-	VPSRAD       $0x10, Z7, Z7
-	VPMOVSDW     Z6, Y8
-	VPMOVSDW     Z7, Y6
-	VINSERTI64X4 $0x01, Y6, Z8, Z8
-	VPABSW       Z8, Z6
-	VPSUBW       Z6, Z0, Z6
-	VPADDSW      Z6, Z6, Z6
-	VPABSW       Z6, Z7
-	VPMINUW      Z1, Z7, Z7
-	VPMULHRSW    Z7, Z7, Z7
-	VPMULHRSW    Z4, Z7, Z9
-	VPADDW       Z3, Z9, Z9
-	VPMULHRSW    Z7, Z9, Z9
-	VPADDW       Z2, Z9, Z9
-	VPMULHRSW    Z6, Z9, Z9
-	VPMULHRSW    Z5, Z9, Z9
-	VMOVUPS      Z9, (AX)
-	ADDQ         $0x00000040, AX
-	VPSUBW       Z0, Z8, Z8
-	VPABSW       Z8, Z6
-	VPSUBW       Z6, Z0, Z6
-	VPADDSW      Z6, Z6, Z6
-	VPABSW       Z6, Z7
-	VPMINUW      Z1, Z7, Z7
-	VPMULHRSW    Z7, Z7, Z7
-	VPMULHRSW    Z4, Z7, Z9
-	VPADDW       Z3, Z9, Z9
-	VPMULHRSW    Z7, Z9, Z9
-	VPADDW       Z2, Z9, Z9
-	VPMULHRSW    Z6, Z9, Z9
-	VPMULHRSW    Z5, Z9, Z9
-	VMOVUPS      Z9, (CX)
-	ADDQ         $0x00000040, CX
-	ADDQ         $0x00000080, DX
-	DECQ         BX
-	JNZ          loop27
-	VZEROUPPER
-	RET
-
-// func widenAVX512(dst *int64, src *int32, blocks int)
-// Requires: AVX, AVX512F
-TEXT ·widenAVX512(SB), NOSPLIT, $0-24
-	MOVQ dst+0(FP), AX
-	MOVQ src+8(FP), CX
-	MOVQ blocks+16(FP), DX
-
-loop28:
-	VPMOVSXDQ (CX), Z0
-	VPADDQ    (AX), Z0, Z0
-	VMOVUPS   Z0, (AX)
-	VPMOVSXDQ 32(CX), Z0
-	VPADDQ    64(AX), Z0, Z0
-	VMOVUPS   Z0, 64(AX)
-	ADDQ      $0x00000040, CX
-	ADDQ      $0x00000080, AX
-	DECQ      DX
-	JNZ       loop28
-	VZEROUPPER
-	RET
-
-// func widenShortAVX512(dst *int64, src *int16, blocks int)
-// Requires: AVX, AVX512F
-TEXT ·widenShortAVX512(SB), NOSPLIT, $0-24
-	MOVQ dst+0(FP), AX
-	MOVQ src+8(FP), CX
-	MOVQ blocks+16(FP), DX
-
-loop29:
-	VPMOVSXWQ (CX), Z0
-	VPADDQ    (AX), Z0, Z0
-	VMOVUPS   Z0, (AX)
-	VPMOVSXWQ 16(CX), Z0
-	VPADDQ    64(AX), Z0, Z0
-	VMOVUPS   Z0, 64(AX)
-	ADDQ      $0x00000020, CX
-	ADDQ      $0x00000080, AX
-	DECQ      DX
-	JNZ       loop29
-	VZEROUPPER
-	RET
-
-// func squaredDistancesAVX512(dst *int32, x *int16, panels *uint32, steps int, count int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
-TEXT ·squaredDistancesAVX512(SB), NOSPLIT, $0-40
-	MOVQ dst+0(FP), AX
-	MOVQ panels+16(FP), CX
-	MOVQ count+32(FP), DX
-
-loop30:
-	MOVQ   x+8(FP), BX
-	VXORPS Z0, Z0, Z0
-	MOVQ   steps+24(FP), SI
-
-loop31:
-	VPBROADCASTD (BX), Z1
-	PREFETCHT0   2048(CX)
-	VPSUBW       (CX), Z1, Z1
-	VPMADDWD     Z1, Z1, Z1
-	VPADDD       Z1, Z0, Z0
-	ADDQ         $0x00000004, BX
-	ADDQ         $0x00000040, CX
-	DECQ         SI
-	JNZ          loop31
-	VMOVUPS      Z0, (AX)
-	ADDQ         $0x00000040, AX
-	DECQ         DX
-	JNZ          loop30
-	VZEROUPPER
-	RET
-
-// func sparseProductsAVX512(dst *int32, x *int16, chosen *int32, count int, panel *uint32)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
-TEXT ·sparseProductsAVX512(SB), NOSPLIT, $0-40
-	MOVQ   x+8(FP), AX
-	MOVQ   chosen+16(FP), CX
-	MOVQ   panel+32(FP), DX
-	VXORPS Z0, Z0, Z0
-	MOVQ   count+24(FP), BX
-
-loop32:
-	MOVLQSX      (CX), SI
-	VPBROADCASTD (AX)(SI*2), Z1
-	SHLQ         $0x05, SI
-	VMOVUPS      (DX)(SI*1), Z2
-	VPMADDWD     Z1, Z2, Z1
-	VPADDD       Z1, Z0, Z0
-	ADDQ         $0x00000004, CX
-	DECQ         BX
-	JNZ          loop32
-	MOVQ         dst+0(FP), AX
-	VMOVUPS      Z0, (AX)
-	VZEROUPPER
-	RET
-
-// func shiftInAVX512(dst *uint32, src *int16, blocks int, down int32, up int32)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·shiftInAVX512(SB), NOSPLIT, $0-32
-	MOVQ         dst+0(FP), AX
-	MOVQ         src+8(FP), CX
-	VBROADCASTSS down+24(FP), Z0
-	VBROADCASTSS up+28(FP), Z1
-	MOVQ         blocks+16(FP), DX
-
-loop33:
-	VMOVUPS   (AX), Z2
-	VPMOVZXWD (CX), Z3
-	VPSRLVD   Z0, Z2, Z2
-	VPSLLVD   Z1, Z3, Z3
-	VORPS     Z2, Z3, Z2
-	VMOVUPS   Z2, (AX)
-	ADDQ      $0x00000020, CX
-	ADDQ      $0x00000040, AX
-	DECQ      DX
-	JNZ       loop33
-	VZEROUPPER
-	RET
-
-// func tileFloatAVX2(c *uint32, cRow int, a *uint32, aRow int, aStep int, panel *uint32, steps int, panelBytes int, panels int)
-// Requires: AVX, FMA3, MMX+
-TEXT ·tileFloatAVX2(SB), NOSPLIT, $0-72
-	MOVQ       a+16(FP), AX
-	MOVQ       aRow+24(FP), DX
-	MOVQ       aStep+32(FP), BX
-	MOVQ       panel+40(FP), SI
-	LEAQ       (DX)(DX*2), CX
-	ADDQ       AX, CX
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	VXORPS     Y4, Y4, Y4
-	VXORPS     Y5, Y5, Y5
-	VXORPS     Y6, Y6, Y6
-	VXORPS     Y7, Y7, Y7
-	VXORPS     Y8, Y8, Y8
-	VXORPS     Y9, Y9, Y9
-	VXORPS     Y10, Y10, Y10
-	VXORPS     Y11, Y11, Y11
-	MOVQ       c+0(FP), DI
-	MOVQ       cRow+8(FP), R8
-	PREFETCHT0 (DI)
-	PREFETCHT0 63(DI)
-	ADDQ       R8, DI
-	PREFETCHT0 (DI)
-	PREFETCHT0 63(DI)
-	ADDQ       R8, DI
-	PREFETCHT0 (DI)
-	PREFETCHT0 63(DI)
-	ADDQ       R8, DI
-	PREFETCHT0 (DI)
-	PREFETCHT0 63(DI)
-	ADDQ       R8, DI
-	PREFETCHT0 (DI)
-	PREFETCHT0 63(DI)
-	ADDQ       R8, DI
-	PREFETCHT0 (DI)
-	PREFETCHT0 63(DI)
-	ADDQ       R8, DI
-	MOVQ       steps+48(FP), DI
-
-loop35:
-	VMOVUPS      (SI), Y12
-	VMOVUPS      32(SI), Y13
-	ADDQ         $0x00000040, SI
-	VBROADCASTSS (AX), Y14
-	VFMADD231PS  Y14, Y12, Y0
-	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS (AX)(DX*1), Y14
-	VFMADD231PS  Y14, Y12, Y2
-	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS (AX)(DX*2), Y14
-	VFMADD231PS  Y14, Y12, Y4
-	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS (CX), Y14
-	VFMADD231PS  Y14, Y12, Y6
-	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS (CX)(DX*1), Y14
-	VFMADD231PS  Y14, Y12, Y8
-	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS (CX)(DX*2), Y14
-	VFMADD231PS  Y14, Y12, Y10
-	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         BX, AX
-	ADDQ         BX, CX
-	DECQ         DI
-	JNZ          loop35
-	MOVQ         c+0(FP), AX
-	MOVQ         cRow+8(FP), CX
-	VADDPS       (AX), Y0, Y0
-	VMOVUPS      Y0, (AX)
-	VADDPS       32(AX), Y1, Y1
-	VMOVUPS      Y1, 32(AX)
-	ADDQ         CX, AX
-	VADDPS       (AX), Y2, Y2
-	VMOVUPS      Y2, (AX)
-	VADDPS       32(AX), Y3, Y3
-	VMOVUPS      Y3, 32(AX)
-	ADDQ         CX, AX
-	VADDPS       (AX), Y4, Y4
-	VMOVUPS      Y4, (AX)
-	VADDPS       32(AX), Y5, Y5
-	VMOVUPS      Y5, 32(AX)
-	ADDQ         CX, AX
-	VADDPS       (AX), Y6, Y6
-	VMOVUPS      Y6, (AX)
-	VADDPS       32(AX), Y7, Y7
-	VMOVUPS      Y7, 32(AX)
-	ADDQ         CX, AX
-	VADDPS       (AX), Y8, Y8
-	VMOVUPS      Y8, (AX)
-	VADDPS       32(AX), Y9, Y9
-	VMOVUPS      Y9, 32(AX)
-	ADDQ         CX, AX
-	VADDPS       (AX), Y10, Y10
-	VMOVUPS      Y10, (AX)
-	VADDPS       32(AX), Y11, Y11
-	VMOVUPS      Y11, 32(AX)
-	ADDQ         CX, AX
-	VZEROUPPER
-	RET
-
-// func tileIntAVX2(c *uint32, cRow int, a *uint32, aRow int, aStep int, panel *uint32, steps int, panelBytes int, panels int)
-// Requires: AVX, AVX2, MMX+
-TEXT ·tileIntAVX2(SB), NOSPLIT, $0-72
-	MOVQ       a+16(FP), AX
-	MOVQ       aRow+24(FP), DX
-	MOVQ       aStep+32(FP), BX
-	MOVQ       panel+40(FP), SI
-	LEAQ       (DX)(DX*2), CX
-	ADDQ       AX, CX
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	VXORPS     Y4, Y4, Y4
-	VXORPS     Y5, Y5, Y5
-	VXORPS     Y6, Y6, Y6
-	VXORPS     Y7, Y7, Y7
-	VXORPS     Y8, Y8, Y8
-	VXORPS     Y9, Y9, Y9
-	VXORPS     Y10, Y10, Y10
-	VXORPS     Y11, Y11, Y11
-	MOVQ       c+0(FP), DI
-	MOVQ       cRow+8(FP), R8
-	PREFETCHT0 (DI)
-	PREFETCHT0 63(DI)
-	ADDQ       R8, DI
-	PREFETCHT0 (DI)
-	PREFETCHT0 63(DI)
-	ADDQ       R8, DI
-	PREFETCHT0 (DI)
-	PREFETCHT0 63(DI)
-	ADDQ       R8, DI
-	PREFETCHT0 (DI)
-	PREFETCHT0 63(DI)
-	ADDQ       R8, DI
-	PREFETCHT0 (DI)
-	PREFETCHT0 63(DI)
-	ADDQ       R8, DI
-	PREFETCHT0 (DI)
-	PREFETCHT0 63(DI)
-	ADDQ       R8, DI
-	MOVQ       steps+48(FP), DI
-
-loop37:
-	VMOVUPS      (SI), Y12
-	VMOVUPS      32(SI), Y13
-	ADDQ         $0x00000040, SI
-	VBROADCASTSS (AX), Y14
-	VPMADDWD     Y14, Y12, Y15
-	VPADDD       Y15, Y0, Y0
-	VPMADDWD     Y14, Y13, Y14
-	VPADDD       Y14, Y1, Y1
-	VBROADCASTSS (AX)(DX*1), Y14
-	VPMADDWD     Y14, Y12, Y15
-	VPADDD       Y15, Y2, Y2
-	VPMADDWD     Y14, Y13, Y14
-	VPADDD       Y14, Y3, Y3
-	VBROADCASTSS (AX)(DX*2), Y14
-	VPMADDWD     Y14, Y12, Y15
-	VPADDD       Y15, Y4, Y4
-	VPMADDWD     Y14, Y13, Y14
-	VPADDD       Y14, Y5, Y5
-	VBROADCASTSS (CX), Y14
-	VPMADDWD     Y14, Y12, Y15
-	VPADDD       Y15, Y6, Y6
-	VPMADDWD     Y14, Y13, Y14
-	VPADDD       Y14, Y7, Y7
-	VBROADCASTSS (CX)(DX*1), Y14
-	VPMADDWD     Y14, Y12, Y15
-	VPADDD       Y15, Y8, Y8
-	VPMADDWD     Y14, Y13, Y14
-	VPADDD       Y14, Y9, Y9
-	VBROADCASTSS (CX)(DX*2), Y14
-	VPMADDWD     Y14, Y12, Y12
-	VPADDD       Y12, Y10, Y10
-	VPMADDWD     Y14, Y13, Y12
-	VPADDD       Y12, Y11, Y11
-	ADDQ         BX, AX
-	ADDQ         BX, CX
-	DECQ         DI
-	JNZ          loop37
-	MOVQ         c+0(FP), AX
-	MOVQ         cRow+8(FP), CX
-	VPADDD       (AX), Y0, Y0
-	VMOVUPS      Y0, (AX)
-	VPADDD       32(AX), Y1, Y1
-	VMOVUPS      Y1, 32(AX)
-	ADDQ         CX, AX
-	VPADDD       (AX), Y2, Y2
-	VMOVUPS      Y2, (AX)
-	VPADDD       32(AX), Y3, Y3
-	VMOVUPS      Y3, 32(AX)
-	ADDQ         CX, AX
-	VPADDD       (AX), Y4, Y4
-	VMOVUPS      Y4, (AX)
-	VPADDD       32(AX), Y5, Y5
-	VMOVUPS      Y5, 32(AX)
-	ADDQ         CX, AX
-	VPADDD       (AX), Y6, Y6
-	VMOVUPS      Y6, (AX)
-	VPADDD       32(AX), Y7, Y7
-	VMOVUPS      Y7, 32(AX)
-	ADDQ         CX, AX
-	VPADDD       (AX), Y8, Y8
-	VMOVUPS      Y8, (AX)
-	VPADDD       32(AX), Y9, Y9
-	VMOVUPS      Y9, 32(AX)
-	ADDQ         CX, AX
-	VPADDD       (AX), Y10, Y10
-	VMOVUPS      Y10, (AX)
-	VPADDD       32(AX), Y11, Y11
-	VMOVUPS      Y11, 32(AX)
-	ADDQ         CX, AX
-	VZEROUPPER
-	RET
-
-DATA ones<>+0(SB)/4, $0x00010001
-GLOBL ones<>(SB), RODATA|NOPTR, $4
-
-// func tileSmallAVX2(c *uint32, cRow int, a *uint32, aRow int, aStep int, panel *uint32, steps int, panelBytes int, panels int)
-// Requires: AVX, AVX2
-TEXT ·tileSmallAVX2(SB), NOSPLIT, $0-72
+avx2_23:
 	MOVQ a+16(FP), AX
 	MOVQ aRow+24(FP), DX
 	MOVQ aStep+32(FP), BX
@@ -2140,7 +1808,7 @@ TEXT ·tileSmallAVX2(SB), NOSPLIT, $0-72
 	MOVQ steps+48(FP), DI
 	SHRQ $0x03, DI
 
-loop39:
+loop33:
 	VMOVUPS      (SI), Y10
 	VMOVUPS      32(SI), Y11
 	ADDQ         $0x00000040, SI
@@ -2455,18 +2123,162 @@ loop39:
 	VMOVUPS      Y11, 32(R8)
 	ADDQ         R9, R8
 	DECQ         DI
-	JNZ          loop39
+	JNZ          loop33
 	VZEROUPPER
 	RET
 
-// func convolvePoolAVX2(above *float32, below *float32, pixels *uint32, origins *int32, gains *int16, tiles int, taps *int32, steps int, panel *int8, scales *int16, bias int32)
-// Requires: AVX, AVX2
-TEXT ·convolvePoolAVX2(SB), NOSPLIT, $0-84
+// func convolvePoolAVX(above *float32, below *float32, pixels *uint32, origins *int32, gains *int16, tiles int, taps *int32, steps int, panel *int8, scales *int16, bias int32)
+// Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F
+TEXT ·convolvePoolAVX(SB), NOSPLIT, $0-84
+	CMPB ·active+0(SB), $0x00
+	JEQ  avx2_34
 	MOVQ origins+24(FP), AX
 	MOVQ gains+32(FP), CX
 	MOVQ tiles+40(FP), DX
 
-loop40:
+loop35:
+	MOVQ    pixels+16(FP), BX
+	MOVLQSX (AX), SI
+	LEAQ    (BX)(SI*4), SI
+	MOVLQSX 4(AX), DI
+	LEAQ    (BX)(DI*4), DI
+	MOVLQSX 8(AX), R8
+	LEAQ    (BX)(R8*4), R8
+	MOVLQSX 12(AX), R9
+	LEAQ    (BX)(R9*4), R9
+	MOVLQSX 16(AX), R10
+	LEAQ    (BX)(R10*4), R10
+	MOVLQSX 20(AX), R11
+	LEAQ    (BX)(R11*4), R11
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	MOVQ    taps+48(FP), BX
+	MOVQ    panel+64(FP), R12
+	MOVQ    steps+56(FP), R13
+
+loop36:
+	MOVLQSX       (BX), R14
+	VMOVUPS       (R12), Z6
+	ADDQ          $0x00000040, R12
+	VBROADCASTSS  (SI)(R14*4), Z7
+	VPMADDUBSW    Z6, Z7, Z7
+	VPADDW        Z7, Z0, Z0
+	VBROADCASTSS  (DI)(R14*4), Z7
+	VPMADDUBSW    Z6, Z7, Z7
+	VPADDW        Z7, Z1, Z1
+	VBROADCASTSS  (R8)(R14*4), Z7
+	VPMADDUBSW    Z6, Z7, Z7
+	VPADDW        Z7, Z2, Z2
+	VBROADCASTSS  (R9)(R14*4), Z7
+	VPMADDUBSW    Z6, Z7, Z7
+	VPADDW        Z7, Z3, Z3
+	VBROADCASTSS  (R10)(R14*4), Z7
+	VPMADDUBSW    Z6, Z7, Z7
+	VPADDW        Z7, Z4, Z4
+	VBROADCASTSS  (R11)(R14*4), Z7
+	VPMADDUBSW    Z6, Z7, Z6
+	VPADDW        Z6, Z5, Z5
+	ADDQ          $0x00000004, BX
+	DECQ          R13
+	JNZ           loop36
+	MOVQ          scales+72(FP), BX
+	VPBROADCASTW  (CX), Z6
+	VPMULHRSW     (BX), Z0, Z0
+	VPMULHRSW     Z6, Z0, Z0
+	VPBROADCASTW  2(CX), Z6
+	VPMULHRSW     (BX), Z1, Z1
+	VPMULHRSW     Z6, Z1, Z1
+	VPBROADCASTW  4(CX), Z6
+	VPMULHRSW     (BX), Z2, Z2
+	VPMULHRSW     Z6, Z2, Z2
+	VPBROADCASTW  6(CX), Z6
+	VPMULHRSW     (BX), Z3, Z3
+	VPMULHRSW     Z6, Z3, Z3
+	VPBROADCASTW  8(CX), Z6
+	VPMULHRSW     (BX), Z4, Z4
+	VPMULHRSW     Z6, Z4, Z4
+	VPBROADCASTW  10(CX), Z6
+	VPMULHRSW     (BX), Z5, Z5
+	VPMULHRSW     Z6, Z5, Z5
+	VBROADCASTSS  bias+80(FP), Z6
+	VPBROADCASTW  X6, Z6
+	MOVQ          above+0(FP), BX
+	MOVL          $0xfffafffa, SI
+	VMOVD         SI, X7
+	VPBROADCASTD  X7, Z7
+	VPMULLW       Z7, Z6, Z7
+	VPMAXSW       Z6, Z0, Z8
+	VPADDW        Z8, Z7, Z7
+	VPMAXSW       Z6, Z1, Z8
+	VPADDW        Z8, Z7, Z7
+	VPMAXSW       Z6, Z2, Z8
+	VPADDW        Z8, Z7, Z7
+	VPMAXSW       Z6, Z3, Z8
+	VPADDW        Z8, Z7, Z7
+	VPMAXSW       Z6, Z4, Z8
+	VPADDW        Z8, Z7, Z7
+	VPMAXSW       Z6, Z5, Z8
+	VPADDW        Z8, Z7, Z7
+	VPMOVSXWD     Y7, Z8
+	VCVTDQ2PS     Z8, Z8
+	VMOVUPS       (BX), Z9
+	VADDPS        Z8, Z9, Z9
+	VMOVUPS       Z9, (BX)
+	VEXTRACTI64X4 $0x01, Z7, Y7
+	VPMOVSXWD     Y7, Z7
+	VCVTDQ2PS     Z7, Z7
+	VMOVUPS       64(BX), Z8
+	VADDPS        Z7, Z8, Z8
+	VMOVUPS       Z8, 64(BX)
+	VXORPS        Z7, Z7, Z7
+	VPSUBW        Z6, Z7, Z6
+	MOVQ          below+8(FP), BX
+	MOVL          $0xfffafffa, SI
+	VMOVD         SI, X7
+	VPBROADCASTD  X7, Z7
+	VPMULLW       Z7, Z6, Z7
+	VPMINSW       Z6, Z0, Z0
+	VPADDW        Z0, Z7, Z7
+	VPMINSW       Z6, Z1, Z0
+	VPADDW        Z0, Z7, Z7
+	VPMINSW       Z6, Z2, Z0
+	VPADDW        Z0, Z7, Z7
+	VPMINSW       Z6, Z3, Z0
+	VPADDW        Z0, Z7, Z7
+	VPMINSW       Z6, Z4, Z0
+	VPADDW        Z0, Z7, Z7
+	VPMINSW       Z6, Z5, Z0
+	VPADDW        Z0, Z7, Z7
+	VPMOVSXWD     Y7, Z0
+	VCVTDQ2PS     Z0, Z0
+	VMOVUPS       (BX), Z1
+	VSUBPS        Z0, Z1, Z1
+	VMOVUPS       Z1, (BX)
+	VEXTRACTI64X4 $0x01, Z7, Y7
+	VPMOVSXWD     Y7, Z0
+	VCVTDQ2PS     Z0, Z0
+	VMOVUPS       64(BX), Z1
+	VSUBPS        Z0, Z1, Z1
+	VMOVUPS       Z1, 64(BX)
+	VXORPS        Z0, Z0, Z0
+	VPSUBW        Z6, Z0, Z6
+	ADDQ          $0x00000018, AX
+	ADDQ          $0x0000000c, CX
+	DECQ          DX
+	JNZ           loop35
+	VZEROUPPER
+	RET
+
+avx2_34:
+	MOVQ origins+24(FP), AX
+	MOVQ gains+32(FP), CX
+	MOVQ tiles+40(FP), DX
+
+loop37:
 	MOVQ    pixels+16(FP), BX
 	MOVLQSX (AX), SI
 	LEAQ    (BX)(SI*4), SI
@@ -2496,7 +2308,7 @@ loop40:
 	MOVQ    panel+64(FP), R12
 	MOVQ    steps+56(FP), R13
 
-loop41:
+loop38:
 	MOVLQSX      (BX), R14
 	VMOVUPS      (R12), Y12
 	VMOVUPS      32(R12), Y13
@@ -2533,7 +2345,7 @@ loop41:
 	VPADDW       Y12, Y11, Y11
 	ADDQ         $0x00000004, BX
 	DECQ         R13
-	JNZ          loop41
+	JNZ          loop38
 	MOVQ         scales+72(FP), BX
 	VPBROADCASTW (CX), Y12
 	VPMULHRSW    (BX), Y0, Y0
@@ -2684,13 +2496,83 @@ loop41:
 	ADDQ         $0x00000018, AX
 	ADDQ         $0x0000000c, CX
 	DECQ         DX
+	JNZ          loop37
+	VZEROUPPER
+	RET
+
+// func cosSinAVX(cos *int16, sin *int16, phases *int32, doubleBlocks int, twiceAmplitude int32)
+// Requires: AVX, AVX2, AVX512BW, AVX512F
+TEXT ·cosSinAVX(SB), NOSPLIT, $0-36
+	CMPB         ·active+0(SB), $0x00
+	JEQ          avx2_39
+	MOVQ         cos+0(FP), AX
+	MOVQ         sin+8(FP), CX
+	MOVQ         phases+16(FP), DX
+	MOVL         $0x40004000, BX
+	VMOVD        BX, X0
+	VPBROADCASTD X0, Z0
+	MOVL         $0x7fff7fff, BX
+	VMOVD        BX, X1
+	VPBROADCASTD X1, Z1
+	MOVL         $0x64806480, BX
+	VMOVD        BX, X2
+	VPBROADCASTD X2, Z2
+	MOVL         $0xd6e8d6e8, BX
+	VMOVD        BX, X3
+	VPBROADCASTD X3, Z3
+	MOVL         $0x04990499, BX
+	VMOVD        BX, X4
+	VPBROADCASTD X4, Z4
+	VBROADCASTSS twiceAmplitude+32(FP), Z5
+	VPBROADCASTW X5, Z5
+	MOVQ         doubleBlocks+24(FP), BX
+
+loop40:
+	VMOVUPS      (DX), Z6
+	VPSLLD       $0x0c, Z6, Z6
+	VPSRAD       $0x10, Z6, Z6
+	VMOVUPS      64(DX), Z7
+	VPSLLD       $0x0c, Z7, Z7
+	VPSRAD       $0x10, Z7, Z7
+	VPMOVSDW     Z6, Y8
+	VPMOVSDW     Z7, Y6
+	VINSERTI64X4 $0x01, Y6, Z8, Z8
+	VPABSW       Z8, Z6
+	VPSUBW       Z6, Z0, Z6
+	VPADDSW      Z6, Z6, Z6
+	VPABSW       Z6, Z7
+	VPMINUW      Z1, Z7, Z7
+	VPMULHRSW    Z7, Z7, Z7
+	VPMULHRSW    Z4, Z7, Z9
+	VPADDW       Z3, Z9, Z9
+	VPMULHRSW    Z7, Z9, Z9
+	VPADDW       Z2, Z9, Z9
+	VPMULHRSW    Z6, Z9, Z9
+	VPMULHRSW    Z5, Z9, Z9
+	VMOVUPS      Z9, (AX)
+	ADDQ         $0x00000040, AX
+	VPSUBW       Z0, Z8, Z8
+	VPABSW       Z8, Z6
+	VPSUBW       Z6, Z0, Z6
+	VPADDSW      Z6, Z6, Z6
+	VPABSW       Z6, Z7
+	VPMINUW      Z1, Z7, Z7
+	VPMULHRSW    Z7, Z7, Z7
+	VPMULHRSW    Z4, Z7, Z9
+	VPADDW       Z3, Z9, Z9
+	VPMULHRSW    Z7, Z9, Z9
+	VPADDW       Z2, Z9, Z9
+	VPMULHRSW    Z6, Z9, Z9
+	VPMULHRSW    Z5, Z9, Z9
+	VMOVUPS      Z9, (CX)
+	ADDQ         $0x00000040, CX
+	ADDQ         $0x00000080, DX
+	DECQ         BX
 	JNZ          loop40
 	VZEROUPPER
 	RET
 
-// func cosSinAVX2(cos *int16, sin *int16, phases *int32, doubleBlocks int, twiceAmplitude int32)
-// Requires: AVX, AVX2
-TEXT ·cosSinAVX2(SB), NOSPLIT, $0-36
+avx2_39:
 	MOVQ         cos+0(FP), AX
 	MOVQ         sin+8(FP), CX
 	MOVQ         phases+16(FP), DX
@@ -2713,7 +2595,7 @@ TEXT ·cosSinAVX2(SB), NOSPLIT, $0-36
 	VPBROADCASTW X5, Y5
 	MOVQ         doubleBlocks+24(FP), BX
 
-loop42:
+loop41:
 	VMOVUPS   (DX), Y6
 	VPSLLD    $0x0c, Y6, Y6
 	VPSRAD    $0x10, Y6, Y6
@@ -2791,18 +2673,39 @@ loop42:
 	ADDQ      $0x00000020, CX
 	ADDQ      $0x00000040, DX
 	DECQ      BX
-	JNZ       loop42
+	JNZ       loop41
 	VZEROUPPER
 	RET
 
-// func widenAVX2(dst *int64, src *int32, blocks int)
-// Requires: AVX, AVX2
-TEXT ·widenAVX2(SB), NOSPLIT, $0-24
+// func widenAVX(dst *int64, src *int32, blocks int)
+// Requires: AVX, AVX2, AVX512F
+TEXT ·widenAVX(SB), NOSPLIT, $0-24
+	CMPB ·active+0(SB), $0x00
+	JEQ  avx2_42
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
 	MOVQ blocks+16(FP), DX
 
 loop43:
+	VPMOVSXDQ (CX), Z0
+	VPADDQ    (AX), Z0, Z0
+	VMOVUPS   Z0, (AX)
+	VPMOVSXDQ 32(CX), Z0
+	VPADDQ    64(AX), Z0, Z0
+	VMOVUPS   Z0, 64(AX)
+	ADDQ      $0x00000040, CX
+	ADDQ      $0x00000080, AX
+	DECQ      DX
+	JNZ       loop43
+	VZEROUPPER
+	RET
+
+avx2_42:
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ blocks+16(FP), DX
+
+loop44:
 	VPMOVSXDQ (CX), Y0
 	VPADDQ    (AX), Y0, Y0
 	VMOVUPS   Y0, (AX)
@@ -2818,18 +2721,39 @@ loop43:
 	ADDQ      $0x00000040, CX
 	ADDQ      $0x00000080, AX
 	DECQ      DX
-	JNZ       loop43
+	JNZ       loop44
 	VZEROUPPER
 	RET
 
-// func widenShortAVX2(dst *int64, src *int16, blocks int)
-// Requires: AVX, AVX2
-TEXT ·widenShortAVX2(SB), NOSPLIT, $0-24
+// func widenShortAVX(dst *int64, src *int16, blocks int)
+// Requires: AVX, AVX2, AVX512F
+TEXT ·widenShortAVX(SB), NOSPLIT, $0-24
+	CMPB ·active+0(SB), $0x00
+	JEQ  avx2_45
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
 	MOVQ blocks+16(FP), DX
 
-loop44:
+loop46:
+	VPMOVSXWQ (CX), Z0
+	VPADDQ    (AX), Z0, Z0
+	VMOVUPS   Z0, (AX)
+	VPMOVSXWQ 16(CX), Z0
+	VPADDQ    64(AX), Z0, Z0
+	VMOVUPS   Z0, 64(AX)
+	ADDQ      $0x00000020, CX
+	ADDQ      $0x00000080, AX
+	DECQ      DX
+	JNZ       loop46
+	VZEROUPPER
+	RET
+
+avx2_45:
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ blocks+16(FP), DX
+
+loop47:
 	VPMOVSXWQ (CX), Y0
 	VPADDQ    (AX), Y0, Y0
 	VMOVUPS   Y0, (AX)
@@ -2845,24 +2769,53 @@ loop44:
 	ADDQ      $0x00000020, CX
 	ADDQ      $0x00000080, AX
 	DECQ      DX
-	JNZ       loop44
+	JNZ       loop47
 	VZEROUPPER
 	RET
 
-// func squaredDistancesAVX2(dst *int32, x *int16, panels *uint32, steps int, count int)
-// Requires: AVX, AVX2, MMX+
-TEXT ·squaredDistancesAVX2(SB), NOSPLIT, $0-40
+// func squaredDistancesAVX(dst *int32, x *int16, panels *uint32, steps int, count int)
+// Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F, MMX+
+TEXT ·squaredDistancesAVX(SB), NOSPLIT, $0-40
+	CMPB ·active+0(SB), $0x00
+	JEQ  avx2_48
 	MOVQ dst+0(FP), AX
 	MOVQ panels+16(FP), CX
 	MOVQ count+32(FP), DX
 
-loop45:
+loop49:
+	MOVQ   x+8(FP), BX
+	VXORPS Z0, Z0, Z0
+	MOVQ   steps+24(FP), SI
+
+loop50:
+	VPBROADCASTD (BX), Z1
+	PREFETCHT0   2048(CX)
+	VPSUBW       (CX), Z1, Z1
+	VPMADDWD     Z1, Z1, Z1
+	VPADDD       Z1, Z0, Z0
+	ADDQ         $0x00000004, BX
+	ADDQ         $0x00000040, CX
+	DECQ         SI
+	JNZ          loop50
+	VMOVUPS      Z0, (AX)
+	ADDQ         $0x00000040, AX
+	DECQ         DX
+	JNZ          loop49
+	VZEROUPPER
+	RET
+
+avx2_48:
+	MOVQ dst+0(FP), AX
+	MOVQ panels+16(FP), CX
+	MOVQ count+32(FP), DX
+
+loop51:
 	MOVQ   x+8(FP), BX
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   steps+24(FP), SI
 
-loop46:
+loop52:
 	VPBROADCASTD (BX), Y2
 	PREFETCHT0   2048(CX)
 	VPSUBW       (CX), Y2, Y3
@@ -2874,18 +2827,42 @@ loop46:
 	ADDQ         $0x00000004, BX
 	ADDQ         $0x00000040, CX
 	DECQ         SI
-	JNZ          loop46
+	JNZ          loop52
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $0x00000040, AX
 	DECQ         DX
-	JNZ          loop45
+	JNZ          loop51
 	VZEROUPPER
 	RET
 
-// func sparseProductsAVX2(dst *int32, x *int16, chosen *int32, count int, panel *uint32)
-// Requires: AVX, AVX2
-TEXT ·sparseProductsAVX2(SB), NOSPLIT, $0-40
+// func sparseProductsAVX(dst *int32, x *int16, chosen *int32, count int, panel *uint32)
+// Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F
+TEXT ·sparseProductsAVX(SB), NOSPLIT, $0-40
+	CMPB   ·active+0(SB), $0x00
+	JEQ    avx2_53
+	MOVQ   x+8(FP), AX
+	MOVQ   chosen+16(FP), CX
+	MOVQ   panel+32(FP), DX
+	VXORPS Z0, Z0, Z0
+	MOVQ   count+24(FP), BX
+
+loop54:
+	MOVLQSX      (CX), SI
+	VPBROADCASTD (AX)(SI*2), Z1
+	SHLQ         $0x05, SI
+	VMOVUPS      (DX)(SI*1), Z2
+	VPMADDWD     Z1, Z2, Z1
+	VPADDD       Z1, Z0, Z0
+	ADDQ         $0x00000004, CX
+	DECQ         BX
+	JNZ          loop54
+	MOVQ         dst+0(FP), AX
+	VMOVUPS      Z0, (AX)
+	VZEROUPPER
+	RET
+
+avx2_53:
 	MOVQ   x+8(FP), AX
 	MOVQ   chosen+16(FP), CX
 	MOVQ   panel+32(FP), DX
@@ -2893,7 +2870,7 @@ TEXT ·sparseProductsAVX2(SB), NOSPLIT, $0-40
 	VXORPS Y1, Y1, Y1
 	MOVQ   count+24(FP), BX
 
-loop47:
+loop55:
 	MOVLQSX      (CX), SI
 	VPBROADCASTD (AX)(SI*2), Y2
 	SHLQ         $0x05, SI
@@ -2905,23 +2882,46 @@ loop47:
 	VPADDD       Y2, Y1, Y1
 	ADDQ         $0x00000004, CX
 	DECQ         BX
-	JNZ          loop47
+	JNZ          loop55
 	MOVQ         dst+0(FP), AX
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	VZEROUPPER
 	RET
 
-// func shiftInAVX2(dst *uint32, src *int16, blocks int, down int32, up int32)
-// Requires: AVX, AVX2
-TEXT ·shiftInAVX2(SB), NOSPLIT, $0-32
+// func shiftInAVX(dst *uint32, src *int16, blocks int, down int32, up int32)
+// Requires: AVX, AVX2, AVX512DQ, AVX512F
+TEXT ·shiftInAVX(SB), NOSPLIT, $0-32
+	CMPB         ·active+0(SB), $0x00
+	JEQ          avx2_56
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	VBROADCASTSS down+24(FP), Z0
+	VBROADCASTSS up+28(FP), Z1
+	MOVQ         blocks+16(FP), DX
+
+loop57:
+	VMOVUPS   (AX), Z2
+	VPMOVZXWD (CX), Z3
+	VPSRLVD   Z0, Z2, Z2
+	VPSLLVD   Z1, Z3, Z3
+	VORPS     Z2, Z3, Z2
+	VMOVUPS   Z2, (AX)
+	ADDQ      $0x00000020, CX
+	ADDQ      $0x00000040, AX
+	DECQ      DX
+	JNZ       loop57
+	VZEROUPPER
+	RET
+
+avx2_56:
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	VBROADCASTSS down+24(FP), Y0
 	VBROADCASTSS up+28(FP), Y1
 	MOVQ         blocks+16(FP), DX
 
-loop48:
+loop58:
 	VMOVUPS   (AX), Y2
 	VPMOVZXWD (CX), Y3
 	VPSRLVD   Y0, Y2, Y2
@@ -2937,19 +2937,32 @@ loop48:
 	ADDQ      $0x00000020, CX
 	ADDQ      $0x00000040, AX
 	DECQ      DX
-	JNZ       loop48
+	JNZ       loop58
 	VZEROUPPER
 	RET
 
-// func addScaledAVX2(dst *float32, src *float32, blocks int, scale float32)
+// func prefetchAVX(first *int64, lines int)
+// Requires: MMX+
+TEXT ·prefetchAVX(SB), NOSPLIT, $0-16
+	MOVQ first+0(FP), AX
+	MOVQ lines+8(FP), CX
+
+loop59:
+	PREFETCHT0 (AX)
+	ADDQ       $0x00000040, AX
+	DECQ       CX
+	JNZ        loop59
+	RET
+
+// func addScaledAVX(dst *float32, src *float32, blocks int, scale float32)
 // Requires: AVX, FMA3
-TEXT ·addScaledAVX2(SB), NOSPLIT, $0-28
+TEXT ·addScaledAVX(SB), NOSPLIT, $0-28
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	VBROADCASTSS scale+24(FP), Y0
 	MOVQ         blocks+16(FP), DX
 
-loop49:
+loop60:
 	VMOVUPS     (AX), Y1
 	VFMADD231PS (CX), Y0, Y1
 	VMOVUPS     Y1, (AX)
@@ -2959,19 +2972,19 @@ loop49:
 	ADDQ        $0x00000040, CX
 	ADDQ        $0x00000040, AX
 	DECQ        DX
-	JNZ         loop49
+	JNZ         loop60
 	VZEROUPPER
 	RET
 
-// func leakAVX2(values *float32, signs *float32, blocks int, slope float32)
+// func leakAVX(values *float32, signs *float32, blocks int, slope float32)
 // Requires: AVX
-TEXT ·leakAVX2(SB), NOSPLIT, $0-28
+TEXT ·leakAVX(SB), NOSPLIT, $0-28
 	MOVQ         values+0(FP), AX
 	MOVQ         signs+8(FP), CX
 	VBROADCASTSS slope+24(FP), Y0
 	MOVQ         blocks+16(FP), DX
 
-loop50:
+loop61:
 	VMOVUPS   (AX), Y1
 	VMOVUPS   (CX), Y3
 	VMULPS    Y0, Y1, Y2
@@ -2985,26 +2998,26 @@ loop50:
 	ADDQ      $0x00000040, AX
 	ADDQ      $0x00000040, CX
 	DECQ      DX
-	JNZ       loop50
+	JNZ       loop61
 	VZEROUPPER
 	RET
 
-// func softmaxAVX2(scores *float32, blocks int, sharpness float32) uint32
+// func softmaxAVX(scores *float32, blocks int, sharpness float32) uint32
 // Requires: AVX, AVX2, FMA3
-TEXT ·softmaxAVX2(SB), NOSPLIT, $0-28
+TEXT ·softmaxAVX(SB), NOSPLIT, $0-28
 	MOVQ         scores+0(FP), AX
 	MOVL         $0xff7fffff, CX
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Y0
 	MOVQ         blocks+8(FP), CX
 
-loop51:
+loop62:
 	VMOVUPS      (AX), Y1
 	VMAXPS       32(AX), Y1, Y1
 	VMAXPS       Y1, Y0, Y0
 	ADDQ         $0x00000040, AX
 	DECQ         CX
-	JNZ          loop51
+	JNZ          loop62
 	VEXTRACTI128 $0x01, Y0, X1
 	VMAXPS       X1, X0, X0
 	VPSHUFD      $0x4e, X0, X1
@@ -3042,7 +3055,7 @@ loop51:
 	VXORPS       Y10, Y10, Y10
 	MOVQ         blocks+8(FP), CX
 
-loop52:
+loop63:
 	VSUBPS       (AX), Y0, Y11
 	VMULPS       Y7, Y11, Y11
 	VMOVUPS      Y11, (AX)
@@ -3079,7 +3092,7 @@ loop52:
 	VADDPS       Y13, Y10, Y10
 	ADDQ         $0x00000040, AX
 	DECQ         CX
-	JNZ          loop52
+	JNZ          loop63
 	VEXTRACTI128 $0x01, Y10, X0
 	VADDPS       X0, X10, X10
 	VPSHUFD      $0x4e, X10, X0
@@ -3091,30 +3104,30 @@ loop52:
 	VZEROUPPER
 	RET
 
-// func dotAVX2(sums *int32, x *int16, y *int16, blocks int)
+// func dotAVX(sums *int32, x *int16, y *int16, blocks int)
 // Requires: AVX, AVX2
-TEXT ·dotAVX2(SB), NOSPLIT, $0-32
+TEXT ·dotAVX(SB), NOSPLIT, $0-32
 	MOVQ   x+8(FP), AX
 	MOVQ   y+16(FP), CX
 	VXORPS Y0, Y0, Y0
 	MOVQ   blocks+24(FP), DX
 
-loop53:
+loop64:
 	VMOVDQU  (AX), Y1
 	VPMADDWD (CX), Y1, Y1
 	VPADDD   Y1, Y0, Y0
 	ADDQ     $0x00000020, AX
 	ADDQ     $0x00000020, CX
 	DECQ     DX
-	JNZ      loop53
+	JNZ      loop64
 	MOVQ     sums+0(FP), AX
 	VMOVDQU  Y0, (AX)
 	VZEROUPPER
 	RET
 
-// func coarseDistancesAVX2(dst *int32, squares *int32, panels *uint8, panelBytes int, count int, terms *int32, termCount int, base int32)
+// func coarseDistancesAVX(dst *int32, squares *int32, panels *uint8, panelBytes int, count int, terms *int32, termCount int, base int32)
 // Requires: AVX, AVX2, MMX+
-TEXT ·coarseDistancesAVX2(SB), NOSPLIT, $0-60
+TEXT ·coarseDistancesAVX(SB), NOSPLIT, $0-60
 	MOVQ         dst+0(FP), AX
 	MOVQ         squares+8(FP), CX
 	MOVQ         panels+16(FP), DX
@@ -3128,7 +3141,7 @@ TEXT ·coarseDistancesAVX2(SB), NOSPLIT, $0-60
 	VPBROADCASTD X2, Y2
 	MOVQ         count+32(FP), SI
 
-loop54:
+loop65:
 	MOVQ   terms+40(FP), DI
 	MOVQ   panelBytes+24(FP), R8
 	ADDQ   R8, BX
@@ -3138,7 +3151,7 @@ loop54:
 	VPADDD 96(CX), Y0, Y6
 	MOVQ   termCount+48(FP), R8
 
-loop55:
+loop66:
 	MOVLQSX      (DI), R9
 	VMOVDQU      (DX)(R9*1), Y7
 	PREFETCHT0   (BX)(R9*1)
@@ -3173,7 +3186,7 @@ loop55:
 	VPADDD       Y7, Y6, Y6
 	ADDQ         $0x00000018, DI
 	DECQ         R8
-	JNZ          loop55
+	JNZ          loop66
 	VMOVDQU      Y3, (AX)
 	VMOVDQU      Y4, 32(AX)
 	VMOVDQU      Y5, 64(AX)
@@ -3182,19 +3195,19 @@ loop55:
 	ADDQ         $0x00000080, AX
 	ADDQ         $0x00000080, CX
 	DECQ         SI
-	JNZ          loop54
+	JNZ          loop65
 	VZEROUPPER
 	RET
 
-// func addTailsAVX2(row *int32, entries *uint16, tails *uint32, count int)
+// func addTailsAVX(row *int32, entries *uint16, tails *uint32, count int)
 // Requires: MMX+
-TEXT ·addTailsAVX2(SB), NOSPLIT, $0-32
+TEXT ·addTailsAVX(SB), NOSPLIT, $0-32
 	MOVQ row+0(FP), AX
 	MOVQ entries+8(FP), CX
 	MOVQ tails+16(FP), DX
 	MOVQ count+24(FP), BX
 
-loop56:
+loop67:
 	MOVL       (DX), SI
 	ANDL       $0x000fffff, SI
 	LEAQ       (CX)(SI*4), SI
@@ -3208,7 +3221,7 @@ loop56:
 	SHRL       $0x14, DI
 	MOVWLSX    2(SI), R8
 
-loop57:
+loop68:
 	MOVWQZX (SI), R9
 	MOVWLSX 2(SI), R10
 	IMULL   R8, R10
@@ -3243,15 +3256,15 @@ loop57:
 	ADDL    R10, (AX)(R9*4)
 	ADDQ    $0x00000020, SI
 	DECQ    DI
-	JNZ     loop57
+	JNZ     loop68
 	ADDQ    $0x00000004, DX
 	DECQ    BX
-	JNZ     loop56
+	JNZ     loop67
 	RET
 
-// func kthLaneMinimumAVX2(values *int32, blocks int, k int32) int32
+// func kthLaneMinimumAVX(values *int32, blocks int, k int32) int32
 // Requires: AVX, AVX2
-TEXT ·kthLaneMinimumAVX2(SB), NOSPLIT, $64-28
+TEXT ·kthLaneMinimumAVX(SB), NOSPLIT, $64-28
 	MOVQ         values+0(FP), AX
 	MOVL         $0x7fffffff, CX
 	VMOVD        CX, X0
@@ -3261,12 +3274,12 @@ TEXT ·kthLaneMinimumAVX2(SB), NOSPLIT, $64-28
 	VPBROADCASTD X1, Y1
 	MOVQ         blocks+8(FP), CX
 
-loop58:
+loop69:
 	VPMINSD      (AX), Y0, Y0
 	VPMINSD      32(AX), Y1, Y1
 	ADDQ         $0x00000040, AX
 	DECQ         CX
-	JNZ          loop58
+	JNZ          loop69
 	VXORPS       Y2, Y2, Y2
 	VXORPS       Y3, Y3, Y3
 	VMOVDQU      Y0, (SP)
@@ -3371,15 +3384,15 @@ loop58:
 	VZEROUPPER
 	RET
 
-// func maskBelowAVX2(masks *uint16, values *int32, blocks int, bound int32)
+// func maskBelowAVX(masks *uint16, values *int32, blocks int, bound int32)
 // Requires: AVX, AVX2
-TEXT ·maskBelowAVX2(SB), NOSPLIT, $0-28
+TEXT ·maskBelowAVX(SB), NOSPLIT, $0-28
 	MOVQ         masks+0(FP), AX
 	MOVQ         values+8(FP), CX
 	VBROADCASTSS bound+24(FP), Y0
 	MOVQ         blocks+16(FP), DX
 
-loop59:
+loop70:
 	VPCMPGTD  (CX), Y0, Y1
 	VMOVMSKPS Y1, BX
 	MOVB      BL, (AX)
@@ -3389,20 +3402,20 @@ loop59:
 	ADDQ      $0x00000040, CX
 	ADDQ      $0x00000002, AX
 	DECQ      DX
-	JNZ       loop59
+	JNZ       loop70
 	VZEROUPPER
 	RET
 
-// func indicesAVX2(dst *int32, masks *uint16, words int) int
+// func indicesAVX(dst *int32, masks *uint16, words int) int
 // Requires: BMI, POPCNT
-TEXT ·indicesAVX2(SB), NOSPLIT, $0-32
+TEXT ·indicesAVX(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ masks+8(FP), CX
 	XORQ DX, DX
 	XORQ BX, BX
 	MOVQ words+16(FP), SI
 
-loop60:
+loop71:
 	MOVQ    (CX), DI
 	LEAQ    (AX)(DX*4), R9
 	POPCNTQ DI, R8
@@ -3438,13 +3451,13 @@ some:
 	ADDQ   $0x00000008, CX
 	ADDQ   $0x00000040, BX
 	DECQ   SI
-	JNZ    loop60
+	JNZ    loop71
 	MOVQ   DX, ret+24(FP)
 	RET
 
-// func logResidualsAVX2(x *int16, y *int16, mean *int16, blocks int, width int32, share int32) int32
+// func logResidualsAVX(x *int16, y *int16, mean *int16, blocks int, width int32, share int32) int32
 // Requires: AVX, AVX2
-TEXT ·logResidualsAVX2(SB), NOSPLIT, $0-44
+TEXT ·logResidualsAVX(SB), NOSPLIT, $0-44
 	MOVQ         x+0(FP), AX
 	MOVQ         y+8(FP), CX
 	MOVQ         mean+16(FP), DX
@@ -3455,7 +3468,7 @@ TEXT ·logResidualsAVX2(SB), NOSPLIT, $0-44
 	VPBROADCASTW X2, Y2
 	MOVQ         blocks+24(FP), BX
 
-loop61:
+loop72:
 	VMOVDQU      (CX), Y4
 	VPSUBW       (AX), Y4, Y3
 	VPMULHRSW    Y2, Y4, Y4
@@ -3475,7 +3488,7 @@ loop61:
 	ADDQ         $0x00000020, CX
 	ADDQ         $0x00000020, DX
 	DECQ         BX
-	JNZ          loop61
+	JNZ          loop72
 	VEXTRACTI128 $0x01, Y0, X1
 	VPADDD       X1, X0, X0
 	VPSHUFD      $0x4e, X0, X1
@@ -3487,15 +3500,15 @@ loop61:
 	VZEROUPPER
 	RET
 
-// func logCostsAVX2(costs *uint16, blocks int, offset int32) int32
+// func logCostsAVX(costs *uint16, blocks int, offset int32) int32
 // Requires: AVX, AVX2
-TEXT ·logCostsAVX2(SB), NOSPLIT, $0-28
+TEXT ·logCostsAVX(SB), NOSPLIT, $0-28
 	MOVQ         costs+0(FP), AX
 	VBROADCASTSS offset+16(FP), Y0
 	VXORPS       Y1, Y1, Y1
 	MOVQ         blocks+8(FP), CX
 
-loop62:
+loop73:
 	VPMOVZXWD    (AX), Y2
 	VPADDD       Y0, Y2, Y2
 	VCVTDQ2PS    Y2, Y2
@@ -3508,7 +3521,7 @@ loop62:
 	VPADDD       Y2, Y1, Y1
 	ADDQ         $0x00000020, AX
 	DECQ         CX
-	JNZ          loop62
+	JNZ          loop73
 	VEXTRACTI128 $0x01, Y1, X0
 	VPADDD       X0, X1, X1
 	VPSHUFD      $0x4e, X1, X0
@@ -3520,16 +3533,16 @@ loop62:
 	VZEROUPPER
 	RET
 
-// func matchPatchesAVX2(best *uint16, overall *uint16, x *byte, y *byte, origins *int32, runs int, stride int)
+// func matchPatchesAVX(best *uint16, overall *uint16, x *byte, y *byte, origins *int32, runs int, stride int)
 // Requires: AVX, AVX2
-TEXT ·matchPatchesAVX2(SB), NOSPLIT, $0-56
+TEXT ·matchPatchesAVX(SB), NOSPLIT, $0-56
 	MOVQ best+0(FP), AX
 	MOVQ overall+8(FP), CX
 	MOVQ origins+32(FP), DX
 	MOVQ stride+48(FP), BX
 	MOVQ runs+40(FP), SI
 
-loop63:
+loop74:
 	MOVQ         x+16(FP), R8
 	MOVQ         y+24(FP), R9
 	MOVL         $0xffffffff, DI
@@ -3543,7 +3556,7 @@ loop63:
 	VMOVDQU      (R8)(BX*2), Y3
 	MOVQ         $0x00000005, DI
 
-loop64:
+loop75:
 	VPSUBB       (R9), Y1, Y5
 	VPABSB       Y5, Y5
 	VPMADDUBSW   Y5, Y5, Y4
@@ -3631,7 +3644,7 @@ loop64:
 	VPMINUW      Y4, Y0, Y0
 	ADDQ         BX, R9
 	DECQ         DI
-	JNZ          loop64
+	JNZ          loop75
 	VXORPS       Y1, Y1, Y1
 	VPBLENDD     $0x80, Y1, Y0, Y0
 	VMOVDQU      Y0, (AX)
@@ -3641,39 +3654,61 @@ loop64:
 	ADDQ         $0x00000020, CX
 	ADDQ         $0x00000004, DX
 	DECQ         SI
-	JNZ          loop63
+	JNZ          loop74
 	VZEROUPPER
 	RET
 
-// func scaleAVX2(values *float32, blocks int, factor float32)
+// func scaleAVX(values *float32, blocks int, factor float32)
 // Requires: AVX
-TEXT ·scaleAVX2(SB), NOSPLIT, $0-20
+TEXT ·scaleAVX(SB), NOSPLIT, $0-20
 	MOVQ         values+0(FP), AX
 	VBROADCASTSS factor+16(FP), Y0
 	MOVQ         blocks+8(FP), CX
 
-loop65:
+loop76:
 	VMULPS  (AX), Y0, Y1
 	VMOVUPS Y1, (AX)
 	VMULPS  32(AX), Y0, Y1
 	VMOVUPS Y1, 32(AX)
 	ADDQ    $0x00000040, AX
 	DECQ    CX
-	JNZ     loop65
+	JNZ     loop76
 	VZEROUPPER
 	RET
 
-// func maskAboveAVX2(masks *uint16, values *int16, doubleBlocks int, limit int32)
-// Requires: AVX, AVX2
-TEXT ·maskAboveAVX2(SB), NOSPLIT, $0-28
+// func maskAboveAVX(masks *uint16, values *int16, doubleBlocks int, limit int32)
+// Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F
+TEXT ·maskAboveAVX(SB), NOSPLIT, $0-28
+	CMPB         ·active+0(SB), $0x00
+	JEQ          avx2_77
+	MOVQ         masks+0(FP), AX
+	MOVQ         values+8(FP), CX
+	VBROADCASTSS limit+24(FP), Z0
+	VPBROADCASTW X0, Z0
+	VXORPS       Z1, Z1, Z1
+	MOVQ         doubleBlocks+16(FP), DX
+
+loop78:
+	VPABSW  (CX), Z1
+	VPCMPUW $0x06, Z0, Z1, K1
+	KMOVD   K1, (AX)
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000004, AX
+	DECQ    DX
+	JNZ     loop78
+	VZEROUPPER
+	RET
+
+avx2_77:
 	MOVQ         masks+0(FP), AX
 	MOVQ         values+8(FP), CX
 	VBROADCASTSS limit+24(FP), Y0
+	VPBROADCASTW X0, Y0
 	VXORPS       Y1, Y1, Y1
 	VPBROADCASTB X0, Y0
 	MOVQ         doubleBlocks+16(FP), DX
 
-loop66:
+loop79:
 	VMOVDQU   (CX), Y2
 	VPACKSSWB 32(CX), Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
@@ -3686,13 +3721,13 @@ loop66:
 	ADDQ      $0x00000040, CX
 	ADDQ      $0x00000004, AX
 	DECQ      DX
-	JNZ       loop66
+	JNZ       loop79
 	VZEROUPPER
 	RET
 
-// func rootsAVX2(dst *int16, squares *float32, blocks int, gain float32)
+// func rootsAVX(dst *int16, squares *float32, blocks int, gain float32)
 // Requires: AVX, AVX2
-TEXT ·rootsAVX2(SB), NOSPLIT, $0-28
+TEXT ·rootsAVX(SB), NOSPLIT, $0-28
 	MOVQ         dst+0(FP), AX
 	MOVQ         squares+8(FP), CX
 	VBROADCASTSS gain+24(FP), Y0
@@ -3705,7 +3740,7 @@ TEXT ·rootsAVX2(SB), NOSPLIT, $0-28
 	VPBROADCASTD X3, Y3
 	MOVQ         blocks+16(FP), DX
 
-loop67:
+loop80:
 	VMULPS     (CX), Y0, Y4
 	VMAXPS     Y1, Y4, Y4
 	VSQRTPS    Y4, Y4
@@ -3723,13 +3758,13 @@ loop67:
 	ADDQ       $0x00000040, CX
 	ADDQ       $0x00000020, AX
 	DECQ       DX
-	JNZ        loop67
+	JNZ        loop80
 	VZEROUPPER
 	RET
 
-// func foldAVX2(dst *int16, src *int16, length int, first int, blocks int, stride int, signs *int16, gain float32, limit int32)
+// func foldAVX(dst *int16, src *int16, length int, first int, blocks int, stride int, signs *int16, gain float32, limit int32)
 // Requires: AVX, AVX2
-TEXT ·foldAVX2(SB), NOSPLIT, $0-64
+TEXT ·foldAVX(SB), NOSPLIT, $0-64
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	MOVQ         length+16(FP), DX
@@ -3742,7 +3777,7 @@ TEXT ·foldAVX2(SB), NOSPLIT, $0-64
 	VPSUBD       Y1, Y2, Y2
 	MOVQ         blocks+32(FP), R8
 
-loop68:
+loop81:
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R9
@@ -3775,20 +3810,20 @@ term:
 	VMOVDQU      Y3, (AX)(BX*2)
 	ADDQ         $0x00000010, BX
 	DECQ         R8
-	JNZ          loop68
+	JNZ          loop81
 	VZEROUPPER
 	RET
 
-// func transposeAVX2(dst *uint32, dstRow int, src *uint32, srcRow int, squares int)
+// func transposeAVX(dst *uint32, dstRow int, src *uint32, srcRow int, squares int)
 // Requires: AVX, AVX2
-TEXT ·transposeAVX2(SB), NOSPLIT, $0-40
+TEXT ·transposeAVX(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ dstRow+8(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ srcRow+24(FP), BX
 	MOVQ squares+32(FP), SI
 
-loop69:
+loop82:
 	MOVQ        DX, DI
 	VMOVDQU     (DI), X0
 	VINSERTI128 $0x01, (DI)(BX*4), Y0, Y0
@@ -3849,13 +3884,13 @@ loop69:
 	ADDQ        CX, AX
 	ADDQ        $0x00000020, DX
 	DECQ        SI
-	JNZ         loop69
+	JNZ         loop82
 	VZEROUPPER
 	RET
 
-// func packAVX2(panels *uint32, src *uint32, srcRow int, rows int, count int)
+// func packAVX(panels *uint32, src *uint32, srcRow int, rows int, count int)
 // Requires: AVX, MMX+
-TEXT ·packAVX2(SB), NOSPLIT, $0-40
+TEXT ·packAVX(SB), NOSPLIT, $0-40
 	MOVQ panels+0(FP), AX
 	MOVQ src+8(FP), CX
 	MOVQ srcRow+16(FP), DX
@@ -3863,12 +3898,12 @@ TEXT ·packAVX2(SB), NOSPLIT, $0-40
 	SHLQ $0x06, BX
 	MOVQ rows+24(FP), SI
 
-loop70:
+loop83:
 	MOVQ CX, DI
 	MOVQ AX, R8
 	MOVQ count+32(FP), R9
 
-loop71:
+loop84:
 	PREFETCHT0 (DI)(DX*4)
 	VMOVDQU    (DI), Y0
 	VMOVDQU    Y0, (R8)
@@ -3877,10 +3912,10 @@ loop71:
 	ADDQ       $0x00000040, DI
 	ADDQ       BX, R8
 	DECQ       R9
-	JNZ        loop71
+	JNZ        loop84
 	ADDQ       DX, CX
 	ADDQ       $0x00000040, AX
 	DECQ       SI
-	JNZ        loop70
+	JNZ        loop83
 	VZEROUPPER
 	RET

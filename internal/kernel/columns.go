@@ -63,7 +63,7 @@ func (c *Columns) Project(dst *Matrix[int32], x Matrix[int16]) {
 	}
 	// Whole tiles are faster, and dst's padding has room for them.
 	cols := RoundUp(c.cols, Lanes)
-	share := RoundUp(max(blockSteps*blockCols/c.steps, 1), active.tilePanels*Lanes)
+	share := RoundUp(max(blockSteps*blockCols/c.steps, 1), tileCols())
 	for j := 0; j < cols; j += share {
 		width := min(share, cols-j)
 		w.multiply(active.tileInt, wordsOf(dst.Slice(0, x.Rows, j, j+width)), pairsOf(x), c.from(j, width), whole)

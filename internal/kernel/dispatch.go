@@ -6,14 +6,15 @@ type tileFunc func(c []uint32, cRow int, a []uint32, aRow, aStep int, panel []ui
 
 // kernels is one code path. Vector lengths are positive multiples of Lanes.
 type kernels struct {
+	isWide           bool // whether to use AVX-512; it comes first, since the assembly reads it
 	name             string
-	tilePanels       int // that a tile takes at most
 	tileFloat        tileFunc
 	tileInt          tileFunc
 	tileSmall        tileFunc // for words of four bytes; a path without it uses tileInt, for the same sums
 	convolvePool     func(above, below []float32, pixels []uint32, origins []int32, gains []int16, taps []int32, panel []int8, scales []int16, bias int16)
 	cosSin           func(cos, sin []int16, phases []int32, amplitude int16) // of a multiple of 2·Lanes
 	widen            func(dst []int64, src []int32)
+	prefetch         func(values []int64) // of any length above 0
 	addScaled        func(dst, src []float32, scale float32)
 	softmax          func(scores []float32, sharpness float32) float32
 	leak             func(values, signs []float32, slope float32)
@@ -45,3 +46,11 @@ var active = paths[len(paths)-1]
 
 // Path names the code path in use: "avx512", "avx2", "neon" or "portable".
 func Path() string { return active.name }
+
+// tileCols returns the number of columns that a tile covers at most.
+func tileCols() int {
+	if active.isWide {
+		return 4 * Lanes
+	}
+	return Lanes
+}

@@ -15,11 +15,12 @@ func Fold(dst, src []int16, signs *Signs, gain float32, limit int16) {
 	edge := len(src) % stride
 	for _, part := range [...][2]int{{0, edge}, {edge, used}} {
 		first, end := part[0], part[1]
-		bulk := first + (end-first)&^(Lanes-1)
-		if bulk > first {
-			active.fold(dst[:bulk], src, first, stride, signs, gain, limit)
+		if end-first < Lanes {
+			foldPortable(dst[:end], src, first, stride, signs, gain, limit)
+			continue
 		}
-		foldPortable(dst[:end], src, bulk, stride, signs, gain, limit)
+		active.fold(dst[:end-(end-first)%Lanes], src, first, stride, signs, gain, limit)
+		active.fold(dst[:end], src, end-Lanes, stride, signs, gain, limit) // the rest, and some again
 	}
 }
 

@@ -35,8 +35,7 @@ func (g *GramBuffer) Twin() *GramBuffer {
 
 // Add takes a vector within ±Amplitude, and adds it to sum on the way. Once it is full, the buffer must be flushed.
 func (g *GramBuffer) Add(f []int16, sum []int64) (full bool) {
-	// Among sparse vectors, one that is nearly so is not worth a dense pass.
-	if count := g.marks.setAbove(f, 0).count(); isSparse(count/2, g.n) && isSparse(g.sparse.meanWith(count), g.n) {
+	if g.small.count == 0 && g.joinsSparse(g.marks.setAbove(f, 0).count()) {
 		g.nonzero = g.marks.indices(g.nonzero)
 		return g.sparse.add(f, g.nonzero, sum)
 	}
@@ -44,6 +43,12 @@ func (g *GramBuffer) Add(f []int16, sum []int64) (full bool) {
 		return g.small.add(f)
 	}
 	return g.wide.add(f)
+}
+
+// joinsSparse reports whether a vector with so many elements that are not 0 goes the sparse way. Among sparse vectors,
+// one that is nearly so is not worth a dense pass.
+func (g *GramBuffer) joinsSparse(count int) bool {
+	return isSparse(count/2, g.n) && isSparse(g.sparse.meanWith(count), g.n)
 }
 
 // IsEmpty reports whether the buffer holds no vector.

@@ -7,7 +7,7 @@ const (
 	// tileSmall sums so many steps in 16 bits. Its left factor must not be negative, so that is raised by smallOffset.
 	smallSteps  = 8
 	smallOffset = SmallAmplitude + 1
-	everyByte   = 0x01010101
+	everyByte   = 0x0101010101010101
 )
 
 // denseVectors holds vectors whose elements take 8 or 16 bits. Word (k, j) is element j of four or two in a row.
@@ -30,7 +30,6 @@ func (d *denseVectors) add(f []int16) (full bool) {
 }
 
 func (d *denseVectors) flush(triangle []int64, columns *words) {
-	const stripRows = 4 * TileRows
 	if d.count == 0 {
 		return
 	}
@@ -62,16 +61,17 @@ func (d *denseVectors) flush(triangle []int64, columns *words) {
 		for j, excess := range w.sums.Row(0) {
 			start[j] = -excess
 		}
-		for i0 := 0; i0 < j1; i0 += stripRows {
-			i1 := min(i0+stripRows, j1)
+		for i0 := 0; i0 < j1; i0 += TileRows {
+			i1 := min(i0+TileRows, j1)
 			w.sums.Reshape(i1-i0, j1-j0)
-			for i := range w.sums.Rows {
-				copy(w.sums.Row(i), start[:])
+			part := func(i int) []int64 { return TriangleRow(triangle, n, i)[max(j0-i, 0) : j1-i] }
+			for i := i0; i < i1; i++ {
+				active.prefetch(part(i)) // it arrives during the product
+				copy(w.sums.Row(i-i0), start[:])
 			}
 			w.multiply(tile, wordsOf(w.sums), left.Slice(i0, i1, 0, steps), w.right, j0-i0)
 			for i := i0; i < i1; i++ {
-				from := max(i, j0)
-				widen(TriangleRow(triangle, n, i)[from-i:j1-i], w.sums.Row(i - i0)[from-j0:])
+				widen(part(i), w.sums.Row(i - i0)[max(i-j0, 0):])
 			}
 		}
 	})
@@ -80,7 +80,7 @@ func (d *denseVectors) flush(triangle []int64, columns *words) {
 // raise adds smallOffset to each byte, which lies within ±SmallAmplitude.
 func raise(a words) {
 	for i := range a.Rows {
-		row := a.Row(i)
+		row := cast[uint64](a.Row(i))
 		for k, word := range row {
 			row[k] = (word ^ smallOffset*everyByte) & ((2*smallOffset - 1) * everyByte)
 		}

@@ -14,7 +14,7 @@ const (
 
 // Element is a type that the kernels compute on.
 type Element interface {
-	int16 | uint16 | int32 | uint32 | float32
+	int16 | uint16 | int32 | uint32 | uint64 | float32
 }
 
 // Matrix is a view of Data: element (i, j) is Data[i·RowStride + j·ColStride].

@@ -7,12 +7,12 @@ import (
 
 var portable = kernels{
 	name:             "portable",
-	tilePanels:       1,
 	tileFloat:        tileFloatPortable,
 	tileInt:          tileIntPortable,
 	convolvePool:     convolvePoolPortable,
 	cosSin:           cosSinPortable,
 	widen:            widenPortable[int32],
+	prefetch:         func([]int64) {},
 	addScaled:        addScaledPortable,
 	leak:             leakPortable,
 	softmax:          softmaxPortable,

@@ -120,7 +120,7 @@ func (w *workspace) multiply(tile tileFunc, c, a words, b panels, diagonal int) 
 		strip, row, step := w.strip(a, i)
 		height := min(TileRows, c.Rows-i)
 		for j, width := max(i-diagonal, 0)&^(Lanes-1), 0; j < c.Cols; j += width {
-			if width = min(active.tilePanels*Lanes, c.Cols-j); width > Lanes {
+			if width = min(tileCols(), c.Cols-j); width > Lanes {
 				width &^= Lanes - 1
 			}
 			count := (width + Lanes - 1) / Lanes

@@ -7,26 +7,27 @@ import (
 )
 
 func squaredDistances() {
-	begin("squaredDistances", "func(dst *int32, x *int16, panels *uint32, steps, count int)")
-	dst, panel := arg("dst"), arg("panels")
-	repeat(arg("count"), func() {
-		x, sums := arg("x"), vectors(64, zeroed)
-		repeat(arg("steps"), func() {
-			word := vector()
-			VPBROADCASTD(at(x, 0), word)
-			PREFETCHT0(at(panel, 2048))
-			for i, sum := range sums {
-				difference := vector()
-				VPSUBW(nth(panel, i), word, difference)
-				pairMultiplyAddSoon(difference, difference, sum)
-			}
-			advance(x, 4)
-			advance(panel, 64)
+	inBothWidths("squaredDistances", "func(dst *int32, x *int16, panels *uint32, steps, count int)", func() {
+		dst, panel := arg("dst"), arg("panels")
+		repeat(arg("count"), func() {
+			x, sums := arg("x"), vectors(64, zeroed)
+			repeat(arg("steps"), func() {
+				word := vector()
+				VPBROADCASTD(at(x, 0), word)
+				PREFETCHT0(at(panel, 2048))
+				for i, sum := range sums {
+					difference := vector()
+					VPSUBW(nth(panel, i), word, difference)
+					pairMultiplyAddSoon(difference, difference, sum)
+				}
+				advance(x, 4)
+				advance(panel, 64)
+			})
+			storeAll(dst, sums)
+			advance(dst, 64)
 		})
-		storeAll(dst, sums)
-		advance(dst, 64)
+		finish()
 	})
-	finish()
 }
 
 func coarseDistances() {
@@ -203,7 +204,7 @@ func logCosts() {
 
 func matchPatches() {
 	begin("matchPatches", "func(best, overall *uint16, x, y *byte, origins *int32, runs, stride int)")
-	Doc("matchPatchesAVX2 takes y two rows above and two pixels left of x, and its stride in bytes.")
+	Doc("matchPatchesAVX takes y two rows above and two pixels left of x, and its stride in bytes.")
 	const shifts = 5
 	best, overall, origins, stride := arg("best"), arg("overall"), arg("origins"), arg("stride")
 	repeat(arg("runs"), func() {

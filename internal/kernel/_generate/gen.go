@@ -12,19 +12,17 @@ import (
 
 func main() {
 	ConstraintExpr("!noasm")
-	for _, set = range []instructionSet{avx512, avx2} {
-		productTile("tileFloat", fusedMultiplyAdd, VADDPS)
-		productTile("tileInt", pairMultiplyAdd, VPADDD)
-		smallTile()
-		convolvePool()
-		cosSin()
-		widen("widen", "int32", 4, func(src, dst Op) { VPMOVSXDQ(src, dst) })
-		widen("widenShort", "int16", 2, func(src, dst Op) { VPMOVSXWQ(src, dst) })
-		squaredDistances()
-		sparseProducts()
-		shiftIn()
-	}
-	// The rest gain little from wider vectors.
+	productTile("tileFloat", fusedMultiplyAdd, VADDPS)
+	productTile("tileInt", pairMultiplyAdd, VPADDD)
+	smallTile()
+	convolvePool()
+	cosSin()
+	widen("widen", "int32", 4, func(src, dst Op) { VPMOVSXDQ(src, dst) })
+	widen("widenShort", "int16", 2, func(src, dst Op) { VPMOVSXWQ(src, dst) })
+	squaredDistances()
+	sparseProducts()
+	shiftIn()
+	prefetch()
 	addScaled()
 	leak()
 	softmax()
@@ -46,20 +44,35 @@ func main() {
 	Generate()
 }
 
-// instructionSet is what a kernel is written for.
+// instructionSet is what the code at hand is written for.
 type instructionSet struct {
-	suffix string
 	bytes  int // of a vector
 	panels int // that a product tile covers at most
 }
 
-// AVX-512 comes with its dot products, VNNI.
-var avx2, avx512, set = instructionSet{"AVX2", 32, 1}, instructionSet{"AVX512", 64, 4}, instructionSet{}
+var (
+	avx2   = instructionSet{32, 1}
+	avx512 = instructionSet{64, 4} // with its dot products, VNNI
+	set    = avx2
+)
 
-// begin starts a function for the instruction set.
+// begin starts a function.
 func begin(name, signature string) {
-	TEXT(name+set.suffix, NOSPLIT, signature)
+	TEXT(name+"AVX", NOSPLIT, signature)
 	Pragma("noescape")
+}
+
+// inBothWidths has body write a function for each instruction set. The first field of the active path chooses.
+func inBothWidths(name, signature string, body func()) {
+	begin(name, signature)
+	narrow := newLabel("avx2_")
+	CMPB(NewDataAddr(Symbol{Name: "·active"}, 0), U8(0))
+	JEQ(LabelRef(narrow))
+	set = avx512
+	body()
+	Label(narrow)
+	set = avx2
+	body()
 }
 
 func vector() VecVirtual {

@@ -62,28 +62,33 @@ type strip struct {
 	panels                  []Register
 }
 
-// beginTile starts a function with the arguments of all product tiles, and has body write it for each number of panels.
-func beginTile(name string, body func(s strip)) {
-	begin(name, "func(c *uint32, cRow int, a *uint32, aRow, aStep int, panel *uint32, steps, panelBytes, panels int)")
-	Doc(name + set.suffix + " takes its strides in bytes.")
-	for panels := set.panels; panels > 0; panels-- {
-		fewer := newLabel("fewer")
-		if panels > 1 {
-			CMPQ(arg("panels"), U8(panels))
-			JNE(LabelRef(fewer))
+// tileFunction has body write a product tile for each instruction set and number of panels.
+func tileFunction(name string, body func(s strip)) {
+	inBothWidths(name, "func(c *uint32, cRow int, a *uint32, aRow, aStep int, panel *uint32, steps, panelBytes, panels int)", func() {
+		for panels := set.panels; panels > 0; panels-- {
+			fewer := newLabel("fewer")
+			if panels > 1 {
+				CMPQ(arg("panels"), U8(panels))
+				JNE(LabelRef(fewer))
+			}
+			body(newStrip(panels))
+			if finish(); panels > 1 {
+				Label(fewer)
+			}
 		}
-		s := strip{arg("a"), GP64(), arg("aRow"), arg("aStep"), []Register{arg("panel")}}
-		LEAQ(Mem{Base: s.row, Index: s.row, Scale: 2}, s.lower)
-		ADDQ(s.upper, s.lower)
-		for i := range panels - 1 {
-			s.panels = append(s.panels, arg("panelBytes"))
-			ADDQ(s.panels[i], s.panels[i+1])
-		}
-		body(s)
-		if finish(); panels > 1 {
-			Label(fewer)
-		}
+	})
+	Doc(name + "AVX takes its strides in bytes.")
+}
+
+func newStrip(panels int) strip {
+	s := strip{arg("a"), GP64(), arg("aRow"), arg("aStep"), []Register{arg("panel")}}
+	LEAQ(Mem{Base: s.row, Index: s.row, Scale: 2}, s.lower)
+	ADDQ(s.upper, s.lower)
+	for i := range panels - 1 {
+		s.panels = append(s.panels, arg("panelBytes"))
+		ADDQ(s.panels[i], s.panels[i+1])
 	}
+	return s
 }
 
 // next multiplies one step into the tile.
@@ -113,30 +118,32 @@ func (t tile) store(add func(...Op)) {
 
 // productTile serves all element types: a word is one float32, two int16 or four bytes.
 func productTile(name string, madd multiplyAdd, add func(...Op)) {
-	beginTile(name, func(s strip) {
-		t, ahead, cRow := newTile(len(s.panels), zeroed), arg("c"), arg("cRow")
-		for range t {
-			for i := range s.panels {
-				PREFETCHT0(at(ahead, 64*i))
-			}
-			PREFETCHT0(at(ahead, 64*len(s.panels)-1))
-			ADDQ(cRow, ahead)
+	tileFunction(name, func(s strip) { s.multiply(madd, add) })
+}
+
+func (s strip) multiply(madd multiplyAdd, add func(...Op)) {
+	t, ahead, cRow := newTile(len(s.panels), zeroed), arg("c"), arg("cRow")
+	for range t {
+		for i := range s.panels {
+			PREFETCHT0(at(ahead, 64*i))
 		}
-		repeat(arg("steps"), func() { s.next(t, madd) })
-		t.store(add)
-	})
+		PREFETCHT0(at(ahead, 64*len(s.panels)-1))
+		ADDQ(cRow, ahead)
+	}
+	repeat(arg("steps"), func() { s.next(t, madd) })
+	t.store(add)
 }
 
 // smallTile takes words of four bytes: a's from 0 to 63, and the panel's within ±31. Eight steps of those fit 16 bits.
 func smallTile() {
 	const together = 8 // smallSteps
-	if set == avx512 {
-		productTile("tileSmall", func(a, b, sum VecVirtual) { VPDPBUSD(b, a, sum) }, VPADDD)
-		return
-	}
 	ones := GLOBL("ones", RODATA|NOPTR)
 	DATA(0, U32(0x10001))
-	beginTile("tileSmall", func(s strip) {
+	tileFunction("tileSmall", func(s strip) {
+		if set == avx512 {
+			s.multiply(func(a, b, sum VecVirtual) { VPDPBUSD(b, a, sum) }, VPADDD)
+			return
+		}
 		groups := arg("steps")
 		SHRQ(U8(bits.TrailingZeros(together)), groups)
 		repeat(groups, func() {
@@ -163,22 +170,23 @@ func pairMultiplyAddSoon(a, b, sum VecVirtual) {
 }
 
 func sparseProducts() {
-	begin("sparseProducts", "func(dst *int32, x *int16, chosen *int32, count int, panel *uint32)")
-	x, chosen, panel, sums := arg("x"), arg("chosen"), arg("panel"), vectors(64, zeroed)
-	repeat(arg("count"), func() {
-		step, pair := GP64(), vector()
-		MOVLQSX(at(chosen, 0), step)
-		VPBROADCASTD(Mem{Base: x, Index: step, Scale: 2}, pair)
-		SHLQ(U8(5), step)
-		for i, sum := range sums {
-			weights := vector()
-			VMOVUPS(nth(panel, i).Idx(step, 1), weights)
-			pairMultiplyAddSoon(pair, weights, sum)
-		}
-		advance(chosen, 4)
+	inBothWidths("sparseProducts", "func(dst *int32, x *int16, chosen *int32, count int, panel *uint32)", func() {
+		x, chosen, panel, sums := arg("x"), arg("chosen"), arg("panel"), vectors(64, zeroed)
+		repeat(arg("count"), func() {
+			step, pair := GP64(), vector()
+			MOVLQSX(at(chosen, 0), step)
+			VPBROADCASTD(Mem{Base: x, Index: step, Scale: 2}, pair)
+			SHLQ(U8(5), step)
+			for i, sum := range sums {
+				weights := vector()
+				VMOVUPS(nth(panel, i).Idx(step, 1), weights)
+				pairMultiplyAddSoon(pair, weights, sum)
+			}
+			advance(chosen, 4)
+		})
+		storeAll(arg("dst"), sums)
+		finish()
 	})
-	storeAll(arg("dst"), sums)
-	finish()
 }
 
 func storeAll(dst Register, all []VecVirtual) {
@@ -222,65 +230,66 @@ func addTails() {
 }
 
 func convolvePool() {
-	begin("convolvePool", "func(above, below *float32, pixels *uint32, origins *int32, gains *int16, tiles int, taps *int32, steps int, panel *int8, scales *int16, bias int32)")
-	origins, gains, tiles := arg("origins"), arg("gains"), arg("tiles")
-	repeat(tiles, func() {
-		pixels := arg("pixels")
-		var patch [6]Register
-		for i := range patch {
-			patch[i] = GP64()
-			MOVLQSX(at(origins, 4*i), patch[i])
-			LEAQ(Mem{Base: pixels, Index: patch[i], Scale: 4}, patch[i])
-		}
-		t, taps, panel := newTile(1, zeroed), arg("taps"), arg("panel")
-		repeat(arg("steps"), func() {
-			tap := GP64()
-			MOVLQSX(at(taps, 0), tap)
-			t.step(byteMultiplyAdd, func(i int) Mem { return Mem{Base: patch[i], Index: tap, Scale: 4} }, panel)
-			advance(taps, 4)
-		})
-		scales := arg("scales")
-		for i := range t {
-			gain := vector()
-			VPBROADCASTW(at(gains, 2*i), gain)
-			for half, v := range t[i] {
-				VPMULHRSW(nth(scales, half), v, v)
-				VPMULHRSW(gain, v, v)
+	inBothWidths("convolvePool", "func(above, below *float32, pixels *uint32, origins *int32, gains *int16, tiles int, taps *int32, steps int, panel *int8, scales *int16, bias int32)", func() {
+		origins, gains, tiles := arg("origins"), arg("gains"), arg("tiles")
+		repeat(tiles, func() {
+			pixels := arg("pixels")
+			var patch [6]Register
+			for i := range patch {
+				patch[i] = GP64()
+				MOVLQSX(at(origins, 4*i), patch[i])
+				LEAQ(Mem{Base: pixels, Index: patch[i], Scale: 4}, patch[i])
 			}
-		}
-		// max(r − b, 0) = max(r, b) − b, and max(−r − b, 0) = −(min(r, −b) + b).
-		bound := splatArg16("bias")
-		for _, side := range []struct {
-			name       string
-			clamp, add func(...Op)
-		}{{"above", VPMAXSW, VADDPS}, {"below", VPMINSW, VSUBPS}} {
-			pool := arg(side.name)
-			for half, sum := range vectors(64, vector) {
-				VPMULLW(splat16(-int16(len(t))), bound, sum)
-				for i := range t {
-					v := vector()
-					side.clamp(bound, t[i][half], v)
-					VPADDW(v, sum, sum)
+			t, taps, panel := newTile(1, zeroed), arg("taps"), arg("panel")
+			repeat(arg("steps"), func() {
+				tap := GP64()
+				MOVLQSX(at(taps, 0), tap)
+				t.step(byteMultiplyAdd, func(i int) Mem { return Mem{Base: patch[i], Index: tap, Scale: 4} }, panel)
+				advance(taps, 4)
+			})
+			scales := arg("scales")
+			for i := range t {
+				gain := vector()
+				VPBROADCASTW(at(gains, 2*i), gain)
+				for half, v := range t[i] {
+					VPMULHRSW(nth(scales, half), v, v)
+					VPMULHRSW(gain, v, v)
 				}
-				widenHalves(sum, func(quarter int, v VecVirtual) {
-					old := vector()
-					VCVTDQ2PS(v, v)
-					VMOVUPS(nth(pool, 2*half+quarter), old)
-					side.add(v, old, old)
-					VMOVUPS(old, nth(pool, 2*half+quarter))
-				})
 			}
-			VPSUBW(bound, zeroed(), bound)
-		}
-		advance(origins, 24)
-		advance(gains, 12)
+			// max(r − b, 0) = max(r, b) − b, and max(−r − b, 0) = −(min(r, −b) + b).
+			bound := splatArg16("bias")
+			for _, side := range []struct {
+				name       string
+				clamp, add func(...Op)
+			}{{"above", VPMAXSW, VADDPS}, {"below", VPMINSW, VSUBPS}} {
+				pool := arg(side.name)
+				for half, sum := range vectors(64, vector) {
+					VPMULLW(splat16(-int16(len(t))), bound, sum)
+					for i := range t {
+						v := vector()
+						side.clamp(bound, t[i][half], v)
+						VPADDW(v, sum, sum)
+					}
+					widenHalves(sum, func(quarter int, v VecVirtual) {
+						old := vector()
+						VCVTDQ2PS(v, v)
+						VMOVUPS(nth(pool, 2*half+quarter), old)
+						side.add(v, old, old)
+						VMOVUPS(old, nth(pool, 2*half+quarter))
+					})
+				}
+				VPSUBW(bound, zeroed(), bound)
+			}
+			advance(origins, 24)
+			advance(gains, 12)
+		})
+		finish()
 	})
-	finish()
 }
 
 func transpose() {
 	begin("transpose", "func(dst *uint32, dstRow int, src *uint32, srcRow, squares int)")
-	Doc("transposeAVX2 takes its strides in bytes.")
+	Doc("transposeAVX takes its strides in bytes.")
 	dst, dstRow, src, srcRow := arg("dst"), arg("dstRow"), arg("src"), arg("srcRow")
 	repeat(arg("squares"), func() {
 		for half := range 2 {
@@ -310,7 +319,7 @@ func transpose() {
 
 func pack() {
 	begin("pack", "func(panels, src *uint32, srcRow, rows, count int)")
-	Doc("packAVX2 takes its stride in bytes.")
+	Doc("packAVX takes its stride in bytes.")
 	panels, src, srcRow, panelBytes := arg("panels"), arg("src"), arg("srcRow"), arg("rows")
 	SHLQ(U8(6), panelBytes)
 	repeat(arg("rows"), func() {

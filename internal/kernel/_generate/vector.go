@@ -11,57 +11,69 @@ import (
 func splat16(v int16) VecVirtual { return splat(uint32(uint16(v)) * 0x10001) }
 
 func cosSin() {
-	begin("cosSin", "func(cos, sin *int16, phases *int32, doubleBlocks int, twiceAmplitude int32)")
-	cos, sin, phases := arg("cos"), arg("sin"), arg("phases")
-	quarter, one, c1, c3, c5, amplitude := splat16(1<<14), splat16(32767), splat16(25728), splat16(-10520), splat16(1177), splatArg16("twiceAmplitude")
-	wave := func(angle VecVirtual, dst Register) {
-		x, square, y := vector(), vector(), vector()
-		VPABSW(angle, x)
-		VPSUBW(x, quarter, x)
-		VPADDSW(x, x, x)
-		VPABSW(x, square)
-		VPMINUW(one, square, square)
-		VPMULHRSW(square, square, square)
-		VPMULHRSW(c5, square, y)
-		VPADDW(c3, y, y)
-		VPMULHRSW(square, y, y)
-		VPADDW(c1, y, y)
-		VPMULHRSW(x, y, y)
-		VPMULHRSW(amplitude, y, y)
-		VMOVUPS(y, at(dst, 0))
-		advance(dst, set.bytes)
-	}
-	repeat(arg("doubleBlocks"), func() {
-		for range 64 / set.bytes {
-			halves := [2]VecVirtual{vector(), vector()}
-			for i, v := range halves {
-				VMOVUPS(nth(phases, i), v)
-				VPSLLD(U8(12), v, v)
-				VPSRAD(U8(16), v, v)
-			}
-			angle := packed(halves)
-			wave(angle, cos)
-			VPSUBW(quarter, angle, angle)
-			wave(angle, sin)
-			advance(phases, 2*set.bytes)
+	inBothWidths("cosSin", "func(cos, sin *int16, phases *int32, doubleBlocks int, twiceAmplitude int32)", func() {
+		cos, sin, phases := arg("cos"), arg("sin"), arg("phases")
+		quarter, one, c1, c3, c5, amplitude := splat16(1<<14), splat16(32767), splat16(25728), splat16(-10520), splat16(1177), splatArg16("twiceAmplitude")
+		wave := func(angle VecVirtual, dst Register) {
+			x, square, y := vector(), vector(), vector()
+			VPABSW(angle, x)
+			VPSUBW(x, quarter, x)
+			VPADDSW(x, x, x)
+			VPABSW(x, square)
+			VPMINUW(one, square, square)
+			VPMULHRSW(square, square, square)
+			VPMULHRSW(c5, square, y)
+			VPADDW(c3, y, y)
+			VPMULHRSW(square, y, y)
+			VPADDW(c1, y, y)
+			VPMULHRSW(x, y, y)
+			VPMULHRSW(amplitude, y, y)
+			VMOVUPS(y, at(dst, 0))
+			advance(dst, set.bytes)
 		}
+		repeat(arg("doubleBlocks"), func() {
+			for range 64 / set.bytes {
+				halves := [2]VecVirtual{vector(), vector()}
+				for i, v := range halves {
+					VMOVUPS(nth(phases, i), v)
+					VPSLLD(U8(12), v, v)
+					VPSRAD(U8(16), v, v)
+				}
+				angle := packed(halves)
+				wave(angle, cos)
+				VPSUBW(quarter, angle, angle)
+				wave(angle, sin)
+				advance(phases, 2*set.bytes)
+			}
+		})
+		finish()
 	})
-	finish()
 }
 
 func widen(name, element string, bytes int, extend func(src, dst Op)) {
-	begin(name, "func(dst *int64, src *"+element+", blocks int)")
-	dst, src := arg("dst"), arg("src")
-	repeat(arg("blocks"), func() {
-		for i, v := range vectors(128, vector) {
-			extend(at(src, set.bytes/8*bytes*i), v)
-			VPADDQ(nth(dst, i), v, v)
-			VMOVUPS(v, nth(dst, i))
-		}
-		advance(src, 16*bytes)
-		advance(dst, 128)
+	inBothWidths(name, "func(dst *int64, src *"+element+", blocks int)", func() {
+		dst, src := arg("dst"), arg("src")
+		repeat(arg("blocks"), func() {
+			for i, v := range vectors(128, vector) {
+				extend(at(src, set.bytes/8*bytes*i), v)
+				VPADDQ(nth(dst, i), v, v)
+				VMOVUPS(v, nth(dst, i))
+			}
+			advance(src, 16*bytes)
+			advance(dst, 128)
+		})
+		finish()
 	})
-	finish()
+}
+
+func prefetch() {
+	begin("prefetch", "func(first *int64, lines int)")
+	line := arg("first")
+	repeat(arg("lines"), func() {
+		PREFETCHT0(at(line, 0))
+		advance(line, 64)
+	})
+	RET()
 }
 
 func addScaled() {
@@ -100,7 +112,7 @@ func leak() {
 
 func softmax() {
 	begin("softmax", "func(scores *float32, blocks int, sharpness float32) uint32")
-	Doc("softmaxAVX2 returns the bits of a float32.")
+	Doc("softmaxAVX returns the bits of a float32.")
 	scores, highest := arg("scores"), splatFloat(-math.MaxFloat32)
 	repeat(arg("blocks"), func() {
 		v := YMM()
@@ -172,43 +184,54 @@ func scale() {
 }
 
 func maskAbove() {
-	begin("maskAbove", "func(masks *uint16, values *int16, doubleBlocks int, limit int32)")
-	masks, values, limit, zero := arg("masks"), arg("values"), splatArg("limit"), zeroed()
-	VPBROADCASTB(limit.AsX(), limit)
-	repeat(arg("doubleBlocks"), func() {
-		v, mask := YMM(), GP32()
-		VMOVDQU(at(values, 0), v)
-		VPACKSSWB(at(values, 32), v, v)
-		VPERMQ(U8(0xd8), v, v)
-		VPABSB(v, v)
-		VPSUBUSB(limit, v, v)
-		VPCMPEQB(zero, v, v)
-		VPMOVMSKB(v, mask)
-		NOTL(mask)
-		MOVL(mask, at(masks, 0))
-		advance(values, 64)
-		advance(masks, 4)
+	inBothWidths("maskAbove", "func(masks *uint16, values *int16, doubleBlocks int, limit int32)", func() {
+		masks, values, limit, zero := arg("masks"), arg("values"), splatArg16("limit"), zeroed()
+		if set == avx2 {
+			VPBROADCASTB(limit.AsX(), limit)
+		}
+		repeat(arg("doubleBlocks"), func() {
+			if v := vector(); set == avx512 {
+				above := K()
+				VPABSW(at(values, 0), v)
+				VPCMPUW(U8(6), limit, v, above) // greater
+				KMOVD(above, at(masks, 0))
+			} else {
+				mask := GP32()
+				VMOVDQU(at(values, 0), v)
+				VPACKSSWB(at(values, 32), v, v)
+				VPERMQ(U8(0xd8), v, v)
+				VPABSB(v, v)
+				VPSUBUSB(limit, v, v)
+				VPCMPEQB(zero, v, v)
+				VPMOVMSKB(v, mask)
+				NOTL(mask)
+				MOVL(mask, at(masks, 0))
+			}
+			advance(values, 64)
+			advance(masks, 4)
+		})
+		finish()
 	})
-	finish()
 }
 
 func shiftIn() {
-	begin("shiftIn", "func(dst *uint32, src *int16, blocks int, down, up int32)")
-	dst, src, down, up := arg("dst"), arg("src"), splatArg("down"), splatArg("up")
-	repeat(arg("blocks"), func() {
-		for i, word := range vectors(64, vector) {
-			value := vector()
-			VMOVUPS(nth(dst, i), word)
-			VPMOVZXWD(at(src, 16*i), value)
-			VPSRLVD(down, word, word)
-			VPSLLVD(up, value, value)
-			VORPS(word, value, word)
-			VMOVUPS(word, nth(dst, i))
-		}
-		advance(src, 32)
-		advance(dst, 64)
+	inBothWidths("shiftIn", "func(dst *uint32, src *int16, blocks int, down, up int32)", func() {
+		dst, src, down, up := arg("dst"), arg("src"), splatArg("down"), splatArg("up")
+		repeat(arg("blocks"), func() {
+			for i, word := range vectors(64, vector) {
+				value := vector()
+				VMOVUPS(nth(dst, i), word)
+				VPMOVZXWD(at(src, 16*i), value)
+				VPSRLVD(down, word, word)
+				VPSLLVD(up, value, value)
+				VORPS(word, value, word)
+				VMOVUPS(word, nth(dst, i))
+			}
+			advance(src, 32)
+			advance(dst, 64)
+		})
+		finish()
 	})
-	finish()
 }
 
 func roots() {
