@@ -49,10 +49,11 @@ func (s *sentinel) observe(label string, serial int64, scores []float32) bool {
 	if !known {
 		return false
 	}
-	if s.Accuracy[label] == nil {
-		s.Accuracy[label] = new(runningMean)
-	}
 	usual, own, right := s.Accuracy[label], scores[class], 0.0
+	if usual == nil {
+		usual = new(runningMean)
+		s.Accuracy[label] = usual
+	}
 	if !slices.ContainsFunc(scores, func(score float32) bool { return score > own }) {
 		right = 1
 	}

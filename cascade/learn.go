@@ -46,14 +46,15 @@ func (l *learner) learn(records []*record.Record) (rejected []Rejection) {
 			labeled = append(labeled, r)
 		}
 	}
-	l.batch = kernel.Grow(l.batch, chunks)
+	var waiting [chunks]*worker // few at a time, so that their memory is reused while it is in the cache
 	for batch := range slices.Chunk(labeled, chunks*chunkRows) {
 		if l.options.FollowDrift {
 			l.sentinel.renew(l.sketch)
 		}
 		head := l.sentinel.head
 		parallel.Pipe(len(batch), chunkRows, func(lo, hi int) {
-			e := &l.batch[lo/chunkRows]
+			e := workers.Get().(*worker)
+			waiting[lo/chunkRows] = e
 			if e.encode(l.features, batch[lo:hi], l.unknown); head != nil {
 				head.Score(&e.scores, e.features)
 			}
@@ -61,8 +62,10 @@ func (l *learner) learn(records []*record.Record) (rejected []Rejection) {
 				e.references[row] = npclv.NewReference(e.references[row], l.features, r, &e.inputs[row], e.features.Row(row))
 			}
 		}, func(lo, hi int) {
+			w := waiting[lo/chunkRows]
+			defer workers.Put(w)
 			for row, r := range batch[lo:hi] {
-				if err := l.add(r, &l.batch[lo/chunkRows], row); err != nil {
+				if err := l.add(r, &w.encoded, row); err != nil {
 					rejected = append(rejected, reject(r, err))
 				}
 			}

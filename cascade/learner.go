@@ -32,7 +32,6 @@ type learner struct {
 	// Work in the background, or nil.
 	fitting    *fit
 	refreshing *job
-	batch      []encoded
 }
 
 func newLearner(spec *features.Spec, options *Options) (*learner, error) {

@@ -133,7 +133,7 @@ func NewReference(spare *Reference, m *features.Map, r *record.Record, in *featu
 	if r.ID != nil && len(r.ID) <= maxIDBytes {
 		spare.ID = append(spare.ID[:0], r.ID...)
 	} else {
-		spare.ID = record.AppendString(slices.Grow(spare.ID[:0], len(r.Source.Topic)+24), r.Source.String())
+		spare.ID = r.Source.AppendQuoted(slices.Grow(spare.ID[:0], len(r.Source.Topic)+24))
 	}
 	spare.Input.CopyFrom(in)
 	spare.Label, spare.Hash, spare.Serial, spare.Key, spare.Copies = r.Label, hashOf(r.Label, in), r.Serial, m.Key(spare.Key, in, f), 1
@@ -215,11 +215,12 @@ func (c *classSample) find(hash uint64) (at int, found bool) {
 }
 
 func (s *References) class(label string) *classSample {
-	if s.classes[label] == nil {
-		s.classes[label] = new(classSample)
-		for _, c := range s.classes {
-			s.trim(c)
-		}
+	if c := s.classes[label]; c != nil {
+		return c
+	}
+	s.classes[label] = new(classSample)
+	for _, c := range s.classes {
+		s.trim(c)
 	}
 	return s.classes[label]
 }

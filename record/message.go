@@ -32,10 +32,17 @@ type Source struct {
 	Offset    int64  `json:"offset"`
 }
 
-func (s Source) String() string {
-	text := append(make([]byte, 0, 128), s.Topic...)
-	text = strconv.AppendInt(append(text, '/'), int64(s.Partition), 10)
-	return string(strconv.AppendInt(append(text, '@'), s.Offset, 10))
+func (s Source) String() string { return string(s.appendPlace([]byte(s.Topic))) }
+
+// AppendQuoted appends what String gives, as a JSON string.
+func (s Source) AppendQuoted(dst []byte) []byte {
+	dst = AppendString(dst, s.Topic)
+	return append(s.appendPlace(dst[:len(dst)-1]), '"')
+}
+
+func (s Source) appendPlace(dst []byte) []byte {
+	dst = strconv.AppendInt(append(dst, '/'), int64(s.Partition), 10)
+	return strconv.AppendInt(append(dst, '@'), s.Offset, 10)
 }
 
 // Message is a record as Kafka carries it. A nil Value is a tombstone.

@@ -56,10 +56,12 @@ func (s *Sketch) Counts() map[string]int64 {
 func (s *Sketch) labels() []string { return slices.Sorted(maps.Keys(s.classes)) }
 
 func (s *Sketch) class(label string) *class {
-	if s.classes[label] == nil {
-		s.classes[label] = &class{sum: make([]int64, s.size)}
+	c := s.classes[label]
+	if c == nil {
+		c = &class{sum: make([]int64, s.size)}
+		s.classes[label] = c
 	}
-	return s.classes[label]
+	return c
 }
 
 // Add adds a vector, whose elements lie within ±kernel.Amplitude, to a class.

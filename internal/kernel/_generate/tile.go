@@ -215,14 +215,21 @@ func addTails() {
 		SHRL(U8(placeBits), groups.As32())
 		MOVWLSX(at(entry, 2), factor)
 		repeat(groups, func() {
-			for i := range group {
-				index, product := GP64(), GP32()
-				MOVWQZX(at(entry, 4*i), index)
-				MOVWLSX(at(entry, 4*i+2), product)
-				IMULL(factor, product)
-				ADDL(product, Mem{Base: row, Index: index, Scale: 4})
+			// Reading some entries before any is added is a tenth faster.
+			const together = 4
+			for range group / together {
+				var indices, products [together]GPVirtual
+				for i := range together {
+					indices[i], products[i] = GP64(), GP32()
+					MOVWQZX(at(entry, 4*i), indices[i])
+					MOVWLSX(at(entry, 4*i+2), products[i])
+					IMULL(factor, products[i])
+				}
+				for i, product := range products {
+					ADDL(product, Mem{Base: row, Index: indices[i], Scale: 4})
+				}
+				advance(entry, 4*together)
 			}
-			advance(entry, 4*group)
 		})
 		advance(tails, 4)
 	})
