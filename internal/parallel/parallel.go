@@ -22,26 +22,30 @@ func KeepSpare(n int) {
 // Chunks calls work on consecutive ranges of at most size that cover [0, n), and returns when all are done.
 // The ranges do not depend on the number of cores, and a single one runs on the caller's goroutine.
 func Chunks(n, size int, work func(lo, hi int)) {
+	if n <= size {
+		if n > 0 {
+			work(0, n)
+		}
+		return
+	}
 	var next atomic.Int64
+	var open sync.WaitGroup // of ranges, since a helper may get no core until all are done
+	count, cores := (n+size-1)/size, Cores()
+	open.Add(count)
 	drain := func() {
-		for {
-			lo := int(next.Add(int64(size))) - size
-			if lo >= n {
-				return
-			}
-			work(lo, min(lo+size, n))
+		for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
+			work(i*size, min((i+1)*size, n))
+			open.Done()
 		}
 	}
-	var helpers sync.WaitGroup
-	cores := Cores()
-	if n > size && yielding.Load() && givesWay() {
+	if yielding.Load() && givesWay() {
 		cores /= 2
 	}
-	for range min(cores, (n+size-1)/size) - 1 {
-		helpers.Go(drain)
+	for range min(cores, count) - 1 {
+		go drain()
 	}
 	drain()
-	helpers.Wait()
+	open.Wait()
 }
 
 // Each calls work for every index in [0, n).

@@ -5,10 +5,16 @@ import (
 	"runtime"
 	"sync"
 	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // A thread this much nicer still gets a tenth of the time of a busy one.
 const niceness = 10
+
+// Since Linux 6.12, a thread that wakes with a shorter slice than this takes the core at once.
+const slice = 10 * time.Millisecond
 
 // lowered holds the tasks that run at a low priority, by thread.
 var lowered sync.Map
@@ -24,9 +30,9 @@ func (t *Task) runLowered(work func()) {
 		runtime.UnlockOSThread()
 		return
 	}
-	const zero = 20 // the system call returns this less the niceness
-	if priority, err := syscall.Getpriority(syscall.PRIO_PROCESS, thread); err == nil {
-		_ = syscall.Setpriority(syscall.PRIO_PROCESS, thread, zero-priority+niceness) // or else it runs as others do
+	if usual, err := unix.SchedGetAttr(thread, 0); err == nil {
+		batch := unix.SchedAttr{Policy: unix.SCHED_BATCH, Nice: usual.Nice + niceness, Runtime: uint64(slice)}
+		_ = unix.SchedSetAttr(thread, &batch, 0) // or else it runs as others do
 	}
 	lowered.Store(thread, t)
 	defer lowered.Delete(thread)
