@@ -51,6 +51,8 @@ func (r *rationed) Decompress(src []byte, codec kgo.CompressionCodecType) ([]byt
 	return out, err
 }
 
+const batchHeaderBytes = 61
+
 // batchHeader is the place and size that a batch claims.
 type batchHeader struct {
 	first, next int64
@@ -59,10 +61,10 @@ type batchHeader struct {
 
 // batchHeaders lists the whole batches of the current format at the start of raw.
 func batchHeaders(raw []byte) (headers []batchHeader) {
-	const headerBytes, magicAt, lastDeltaAt, countAt = 61, 16, 23, 57
-	for len(raw) >= headerBytes && raw[magicAt] == 2 {
+	const magicAt, lastDeltaAt, countAt = 16, 23, 57
+	for len(raw) >= batchHeaderBytes && raw[magicAt] == 2 {
 		first, size := int64(binary.BigEndian.Uint64(raw)), 12+int(binary.BigEndian.Uint32(raw[8:]))
-		if size < headerBytes || size > len(raw) {
+		if size < batchHeaderBytes || size > len(raw) {
 			break
 		}
 		next := first + int64(binary.BigEndian.Uint32(raw[lastDeltaAt:])) + 1
@@ -76,7 +78,7 @@ func batchHeaders(raw []byte) (headers []batchHeader) {
 func decode(p Partition, offset int64, response *kmsg.FetchResponseTopicPartition, ration int) (fetched []Fetched, next int64, err error) {
 	headers := batchHeaders(response.RecordBatches)
 	var short []batchHeader // franz-go reports an error for a malformed record in none of them
-	memory := arenas.Get().(*arena)
+	memory := newArena(headers)
 	defer memory.release()
 	options := kgo.ProcessFetchPartitionOpts{Offset: offset, IsolationLevel: kgo.ReadCommitted(), Topic: p.Topic, Partition: p.ID, Pools: []kgo.Pool{memory}}
 	result, next := kgo.ProcessFetchPartition(options, response, &rationed{ration}, func(m kgo.FetchBatchMetrics) {

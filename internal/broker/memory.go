@@ -1,9 +1,10 @@
 package broker
 
 import (
-	"math/bits"
+	"slices"
 	"sync"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 )
@@ -11,15 +12,68 @@ import (
 // What describes a record is larger than most records, and each collection of garbage delays answers.
 // So that memory is reused.
 
+// spares holds the slices that were used last, up to spareBudget bytes of them. A sync.Pool would keep a set for
+// each core and lose it in collections, whereupon new ones would bring on the next.
+type spares[T any] struct {
+	mutex sync.Mutex
+	free  [][]T // oldest first
+	room  int   // their capacities together
+}
+
+const spareBudget = 4 << 20
+
+var (
+	spareRecords  spares[kgo.Record]
+	spareFetched  spares[Fetched]
+	spareBytes    spares[byte]
+	spareRequests spares[byte] // which are put back empty, and so not cleared
+)
+
+// get returns n elements, in the newest slice that is not far too large.
+func (s *spares[T]) get(n int) []T {
+	s.mutex.Lock()
+	for i, spare := range slices.Backward(s.free) {
+		if n <= cap(spare) && cap(spare) <= 4*n+64 {
+			s.free, s.room = slices.Delete(s.free, i, i+1), s.room-cap(spare)
+			s.mutex.Unlock()
+			return spare[:n]
+		}
+	}
+	s.mutex.Unlock()
+	return make([]T, n, n+n/4) // the next may be a little larger
+}
+
+// put takes back a slice. It is cleared, so that it keeps nothing alive and any later use shows.
+func (s *spares[T]) put(used []T) {
+	const mostSlices = 256
+	if clear(used); cap(used) == 0 {
+		return
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.free, s.room = append(s.free, used), s.room+cap(used)
+	for s.room*int(unsafe.Sizeof(used[0])) > spareBudget || len(s.free) > mostSlices {
+		s.room -= cap(s.free[0])
+		s.free = slices.Delete(s.free, 0, 1)
+	}
+}
+
 // arena lends franz-go the records of one response.
 type arena struct{ records []kgo.Record }
 
-var arenas = sync.Pool{New: func() any { return new(arena) }}
+func newArena(batches []batchHeader) *arena {
+	const most = 1 << 16 // the counts are only claims
+	n := 0
+	for _, batch := range batches {
+		n += batch.records
+	}
+	return &arena{spareRecords.get(min(n, most))[:0]}
+}
 
 func (a *arena) GetRecords(n int) []kgo.Record {
 	used := len(a.records)
 	if used+n > cap(a.records) {
-		a.records, used = make([]kgo.Record, 0, 2*used+n), 0
+		return make([]kgo.Record, n)
 	}
 	a.records = a.records[:used+n]
 	return a.records[used : used+n : used+n]
@@ -27,35 +81,7 @@ func (a *arena) GetRecords(n int) []kgo.Record {
 
 func (*arena) PutRecords([]kgo.Record) {}
 
-func (a *arena) release() {
-	clear(a.records)
-	a.records = a.records[:0]
-	arenas.Put(a)
-}
-
-// spares holds slices by the logarithm of their capacity, which is a sixteenth over a power of two: a full response is
-// a little larger than what was asked for.
-type spares[T any] [bits.UintSize]sync.Pool
-
-func (s *spares[T]) get(n int) []T {
-	class := bits.Len(uint(n - n/17))
-	if spare, ok := s[class].Get().(*[]T); ok && cap(*spare) >= n {
-		return (*spare)[:n]
-	}
-	return make([]T, n, 1<<class+1<<class/16)
-}
-
-// put takes back a slice from get, or nil. It is cleared, so that it keeps nothing alive and any later use shows.
-func (s *spares[T]) put(used []T) {
-	if clear(used); cap(used) > 0 {
-		s[bits.Len(uint(cap(used)))-1].Put(&used)
-	}
-}
-
-var (
-	spareFetched spares[Fetched]
-	spareBytes   spares[byte]
-)
+func (a *arena) release() { spareRecords.put(a.records) }
 
 // Body is the bytes of a response, into which its records point.
 type Body struct {
@@ -69,6 +95,3 @@ func (b *Body) Release() {
 		spareBytes.put(b.bytes)
 	}
 }
-
-// buffers holds the bytes of requests.
-var buffers = sync.Pool{New: func() any { return new([]byte) }}

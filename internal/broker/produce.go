@@ -129,15 +129,18 @@ func isTooLarge(err error) bool {
 
 func (c *Client) produce(ctx context.Context, p Partition, messages []*record.Message, now time.Time) error {
 	const version, allReplicas = 7, -1 // Kafka 2.1 and later
-	batch := buffers.Get().(*[]byte)
-	*batch = appendBatch((*batch)[:0], messages, now)
+	size := batchHeaderBytes
+	for _, m := range messages {
+		size += sizeOf(m)
+	}
+	batch := appendBatch(spareRequests.get(size)[:0], messages, now)
 	request := &kmsg.ProduceRequest{
 		Version: version, Acks: allReplicas, TimeoutMillis: int32(requestTimeout.Milliseconds() / 2),
-		Topics: []kmsg.ProduceRequestTopic{{Topic: p.Topic, Partitions: []kmsg.ProduceRequestTopicPartition{{Partition: p.ID, Records: *batch}}}},
+		Topics: []kmsg.ProduceRequestTopic{{Topic: p.Topic, Partitions: []kmsg.ProduceRequestTopicPartition{{Partition: p.ID, Records: batch}}}},
 	}
-	response, err := c.send(ctx, &exchange{leaderOf: &p, request: request})
+	response, err := c.send(ctx, &exchange{leaderOf: &p, request: request, size: size})
 	if err == nil { // or else the transport may still be reading the batch
-		buffers.Put(batch)
+		spareRequests.put(batch[:0])
 		err = errorOf(response.(*kmsg.ProduceResponse))
 	}
 	switch {

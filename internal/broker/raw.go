@@ -17,6 +17,7 @@ type exchange struct {
 	node     int32      // −1 for any broker
 	leaderOf *Partition // in place of node
 	request  kmsg.Request
+	size     int // about that of a large request
 	response kmsg.Response
 	body     *Body // if set, it gets the response in memory that can be reused
 }
@@ -39,10 +40,10 @@ func (e *exchange) Broker(cluster protocol.Cluster) (protocol.Broker, error) {
 }
 
 func (e *exchange) RawExchange(connection io.ReadWriter) (protocol.Message, error) {
-	request := buffers.Get().(*[]byte)
-	*request = formatter.AppendRequest((*request)[:0], e.request, 0)
-	_, err := connection.Write(*request)
-	if buffers.Put(request); err != nil {
+	const rest = 512
+	request := formatter.AppendRequest(spareRequests.get(e.size + rest)[:0], e.request, 0)
+	_, err := connection.Write(request)
+	if spareRequests.put(request[:0]); err != nil {
 		return nil, err
 	}
 	var size int32
