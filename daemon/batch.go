@@ -13,8 +13,9 @@ import (
 	"github.com/sketchd/sketchd/record"
 )
 
-// At most so many labeled records of a batch are tested before they are learned.
-const testedPerBatch = 48
+// At most so many labeled records of a batch are tested before they are learned. Beyond a window's worth, the
+// allowance grows by so many a tick, which renews the window twice a second.
+const testedPerBatch, testedPerTick = 48, liveWindow / 5
 
 var errLabelAmongQueries = errors.New("a label on a query_input topic, which is not learned from")
 
@@ -26,6 +27,7 @@ type batch struct {
 	parser      record.Batch
 	predictions []cascade.Prediction
 	rejected    []rejection
+	tests       int // of the allowance that are used
 
 	fresh   []*record.Record // past the learning cursor
 	joining []joining        // those of them that have ids
@@ -234,6 +236,9 @@ func (l *loop) join(out *parcel) {
 
 // test scores an even sample of the labeled records before they are learned.
 func (l *loop) test() {
+	if l.tests >= liveWindow {
+		return
+	}
 	var labeled []*record.Record
 	for _, r := range l.fresh {
 		if r.Label != "" && r.Err == nil {
@@ -259,5 +264,5 @@ func (l *loop) test() {
 	for i, r := range sample {
 		l.live.add(name(r.Label), previous[i], join.AnswerOf(&l.predictions[i]))
 	}
-	l.live.last = name(labeled[len(labeled)-1].Label)
+	l.live.last, l.tests = name(labeled[len(labeled)-1].Label), l.tests+len(sample)
 }

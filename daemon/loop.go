@@ -40,6 +40,7 @@ func (l *loop) run(ctx context.Context) {
 	defer ticker.Stop()
 	l.lastCheckpoint = time.Now()
 	l.awaitAssignment(ctx)
+	l.lastLevel = time.Now()
 	busy := make(chan struct{})
 	close(busy)
 	for ctx.Err() == nil {
@@ -90,10 +91,10 @@ func (l *loop) tick() {
 func (l *loop) tickLocked() *parcel {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	behind := l.pausedAt == nil && l.isBehind()
-	parallel.SetYielding(l.asked && !behind)
-	l.freshness.keep(l.classifier, behind, l.asked, l.saving.Load())
-	l.asked = false
+	lag := l.lag()
+	parallel.SetYielding(l.asked && lag <= longestBurst)
+	l.freshness.keep(l.classifier, lag, l.asked, l.saving.Load())
+	l.asked, l.tests = false, max(l.tests-testedPerTick, 0)
 	l.advise()
 	l.activity.tick()
 	l.noteCatchingUp()
@@ -174,12 +175,13 @@ const overflow = 3 * cascade.WarmUpRecords
 // awaitsSpec reports whether reading has stopped until a spec is fixed. The caller holds the mutex.
 func (d *Daemon) awaitsSpec() bool { return d.classifier.WarmUpRoom() <= -overflow }
 
-// isBehind reports whether records have been waiting for a while. A burst does not count.
-func (l *loop) isBehind() bool {
-	if l.backlog() <= batchRecords {
+// lag returns for how long more than a batch has been waiting to be learned.
+func (l *loop) lag() time.Duration {
+	if l.pausedAt != nil || l.backlog() <= batchRecords {
 		l.lastLevel = time.Now()
+		return 0
 	}
-	return time.Since(l.lastLevel) > 2*tickInterval
+	return time.Since(l.lastLevel)
 }
 
 // backlog returns the number of offsets that wait to be learned. The caller holds the mutex.
