@@ -2,7 +2,7 @@
 
 import argparse
 import json
-import os
+import math
 import sys
 import tempfile
 import time
@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
 from cluster import Service, create, daemon, kafka, running
-from common import HERE, Record, print_header, print_row, tool
+from common import HERE, Record, print_header, print_row, tool, tune_openblas
 from peer import PEERS
 from workloads import KINDS, prepare
 
@@ -32,7 +32,10 @@ def through_kafka(service: Service, train: Path, test: Path, rates: Record, late
     """Time a backlog of queries, a steady load, and a backlog of labels."""
     service.backlog(test, 1, 0)
     answering = max(backlog_rate(service, test, 0, rates["answering"], 1) for _ in range(3))
-    latency = service.steady(test, max(answering / 2, 2), latency_seconds, 100)
+    rate = max(answering / 2, 2)
+    # No record is labeled twice: copies would make the second stage pay, and so change what a full load is.
+    label_every = max(100, math.ceil(rate * latency_seconds / len(test.read_bytes().splitlines())))
+    latency = service.steady(test, rate, latency_seconds, label_every)
     learning = backlog_rate(service, train, 1, rates["learning"], 4)  # in one piece, so that no fit is left out
     return {"kafka_answering": answering, "kafka_learning": learning, "memory": service.memory("VmHWM"), **latency}
 
@@ -92,7 +95,7 @@ def main() -> None:
     parser.add_argument("--plot", type=Path, help="PNG file for accuracy against throughput")
     options = parser.parse_args()
     files = {name: prepare(options.data, name) for name in options.sets}
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # idle threads spin, and would count against the peers
+    tune_openblas()
     results: dict[str, dict[str, Record]] = {}
     with kafka() as broker:
         for name, (train, test) in files.items():

@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"flag"
-	"log"
 	"os"
 	"runtime/debug"
 	"slices"
@@ -44,39 +43,46 @@ func main() {
 	}
 	options := []kgo.Opt{kgo.SeedBrokers(*broker), kgo.DefaultProduceTopic(*topic), kgo.ProducerBatchCompression(kgo.NoCompression())}
 	if *rate > 0 {
-		options = append(options, kgo.ProducerLinger(0), kgo.ConsumeTopics(*topic+".out"), kgo.ConsumeResetOffset(kgo.NewOffset().AfterMilli(time.Now().UnixMilli())))
+		options = append(options, kgo.ConsumeTopics(*topic+".out"), kgo.ConsumeResetOffset(kgo.NewOffset().AfterMilli(time.Now().UnixMilli())))
 	}
 	client := must.Have(kgo.NewClient(options...))
 	defer client.Close()
+	records := func(first, end int, key []byte) (all []*kgo.Record) {
+		memory := make([]kgo.Record, end-first)
+		for i := first; i < end; i++ {
+			r := &memory[i-first]
+			if r.Key, r.Value = key, queries[i%len(queries)]; isLabeled(i) {
+				r.Value = labeled[i / *labelEvery % len(labeled)]
+			}
+			all = append(all, r)
+		}
+		return all
+	}
+	send := func(first, end int, key []byte) {
+		must.Have(0, client.ProduceSync(context.Background(), records(first, end, key)...).FirstErr())
+	}
 	if *rate == 0 {
-		send(client, labeled, queries, time.Now())
+		const together = 20_000
+		for first := 0; first < *count; first += together {
+			send(first, min(first+together, *count), nil)
+		}
 		return
 	}
 	start := time.Now()
-	go send(client, labeled, queries, start)
+	go pace(start, send)
 	must.Have(0, json.NewEncoder(os.Stdout).Encode(receive(client, start)))
 }
 
-// send keys each paced record by the microsecond at which it is handed to the client. An answer has its query's key.
-func send(client *kgo.Client, labeled, queries [][]byte, start time.Time) {
-	var key []byte
-	for i, due := 0, 0; i < *count; i++ {
-		for *rate > 0 && i >= due {
-			time.Sleep(5 * time.Millisecond) // as long as Kafka's own producer lingers
-			now := time.Since(start)
-			due, key = int(*rate*now.Seconds()), strconv.AppendInt(nil, now.Microseconds(), 10)
-		}
-		next := &kgo.Record{Key: key, Value: queries[i%len(queries)]}
-		if isLabeled(i) {
-			next.Value = labeled[i / *labelEvery % len(labeled)]
-		}
-		client.Produce(context.Background(), next, func(_ *kgo.Record, err error) {
-			if err != nil {
-				log.Fatal(err)
-			}
-		})
+// pace sends what is due as one batch, without waiting for the last. The key is the microsecond at which the batch is
+// handed to the client. An answer has its query's key.
+func pace(start time.Time, send func(first, end int, key []byte)) {
+	for sent := 0; sent < *count; {
+		time.Sleep(5 * time.Millisecond) // as long as Kafka's own producer lingers
+		now := time.Since(start)
+		due := min(int(*rate*now.Seconds()), *count)
+		go send(sent, due, strconv.AppendInt(nil, now.Microseconds(), 10))
+		sent = due
 	}
-	must.Have(0, client.Flush(context.Background()))
 }
 
 // receive returns percentiles in milliseconds. It leaves out the first second, in which the clients connect.
