@@ -60,6 +60,7 @@ func (s *Sketch) class(label string) *class {
 	if c == nil {
 		c = &class{sum: make([]int64, s.size)}
 		s.classes[label] = c
+		clear(c.sum) // as outerSum.touch does
 	}
 	return c
 }

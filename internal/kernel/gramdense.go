@@ -21,6 +21,9 @@ func (d *denseVectors) add(f []int16) (full bool) {
 		d.words.Reset(gramSteps, len(f))
 	}
 	row, bulk := d.words.Row(d.count*d.bits/32), len(f)&^(Lanes-1)
+	if d.count*d.bits%32 == 0 {
+		clear(row) // for the sake of new pages, as in Reset
+	}
 	if bulk > 0 {
 		active.shiftIn(row[:bulk], f, d.bits)
 	}

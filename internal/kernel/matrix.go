@@ -33,8 +33,11 @@ func NewMatrix[T Element](rows, cols int) Matrix[T] {
 
 // Reset gives m a new shape and zeros, in its old memory where that suffices.
 func (m *Matrix[T]) Reset(rows, cols int) {
+	// A new page that is read first faults twice, and interrupts the other cores. So only a large matrix is left to be
+	// touched by those who fill it.
+	const large = 1 << 18
 	room := cap(m.Data)
-	if m.Reshape(rows, cols); room >= len(m.Data) { // new memory is left to be touched by those who fill it
+	if m.Reshape(rows, cols); len(m.Data) <= max(room, large) {
 		clear(m.Data)
 	}
 }
