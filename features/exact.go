@@ -52,14 +52,13 @@ const (
 
 // soften returns Unit·2·asinh(z/2), given z·Unit: about z near 0, and logarithmic far out.
 func soften(scaled float64) int16 {
-	size := int16(DenseLimit)
-	if magnitude := math.Abs(scaled); magnitude < float64(len(softened)-1) {
-		size = softened[int(magnitude+0.5)]
-	} else if magnitude < 1e12 {
-		size = softenedAt(magnitude)
+	const limit = float64(len(softened) - 1)
+	if scaled > -limit && scaled < limit {
+		halves := int(2 * scaled)
+		sign := halves >> 63 // a branch would be a coin toss
+		return softened[(halves^sign-sign+1)>>1] ^ int16(sign) - int16(sign)
 	}
-	sign := int16(int64(math.Float64bits(scaled)) >> 63) // a branch would be a coin toss
-	return size ^ sign - sign
+	return int16(math.Copysign(float64(softenedAt(min(math.Abs(scaled), 1e12))), scaled))
 }
 
 func softenedAt(magnitude float64) int16 {

@@ -3535,127 +3535,326 @@ loop73:
 	RET
 
 // func matchPatchesAVX(best *uint16, overall *uint16, x *byte, y *byte, origins *int32, runs int, stride int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, AVX512BW, AVX512F, CMOV
 TEXT ·matchPatchesAVX(SB), NOSPLIT, $0-56
-	MOVQ best+0(FP), AX
-	MOVQ overall+8(FP), CX
-	MOVQ origins+32(FP), DX
-	MOVQ stride+48(FP), BX
-	MOVQ runs+40(FP), SI
+	CMPB ·active+0(SB), $0x00
+	JEQ  avx2_74
+	MOVQ origins+32(FP), AX
+	MOVQ stride+48(FP), CX
+	XORQ DX, DX
 
-loop74:
-	MOVQ         x+16(FP), R8
-	MOVQ         y+24(FP), R9
-	MOVL         $0xffffffff, DI
-	VMOVD        DI, X0
-	VPBROADCASTD X0, Y0
-	MOVLQSX      (DX), DI
-	LEAQ         (R8)(DI*2), R8
-	LEAQ         (R9)(DI*2), R9
-	VMOVDQU      (R8), Y1
-	VMOVDQU      (R8)(BX*1), Y2
-	VMOVDQU      (R8)(BX*2), Y3
-	MOVQ         $0x00000005, DI
-
-loop75:
-	VPSUBB       (R9), Y1, Y5
-	VPABSB       Y5, Y5
-	VPMADDUBSW   Y5, Y5, Y4
-	VPSUBB       (R9)(BX*1), Y2, Y5
-	VPABSB       Y5, Y5
-	VPMADDUBSW   Y5, Y5, Y5
-	VPADDUSW     Y5, Y4, Y4
-	VPSUBB       (R9)(BX*2), Y3, Y5
-	VPABSB       Y5, Y5
-	VPMADDUBSW   Y5, Y5, Y5
-	VPADDUSW     Y5, Y4, Y4
-	VEXTRACTI128 $0x01, Y4, X6
-	VPALIGNR     $0x02, Y4, Y6, Y5
-	VPALIGNR     $0x04, Y4, Y6, Y6
-	VPADDUSW     Y5, Y4, Y4
-	VPADDUSW     Y6, Y4, Y4
-	VPMINUW      Y4, Y0, Y0
-	VPSUBB       2(R9), Y1, Y5
-	VPABSB       Y5, Y5
-	VPMADDUBSW   Y5, Y5, Y4
-	VPSUBB       2(R9)(BX*1), Y2, Y5
-	VPABSB       Y5, Y5
-	VPMADDUBSW   Y5, Y5, Y5
-	VPADDUSW     Y5, Y4, Y4
-	VPSUBB       2(R9)(BX*2), Y3, Y5
-	VPABSB       Y5, Y5
-	VPMADDUBSW   Y5, Y5, Y5
-	VPADDUSW     Y5, Y4, Y4
-	VEXTRACTI128 $0x01, Y4, X7
-	VPALIGNR     $0x02, Y4, Y7, Y5
-	VPALIGNR     $0x04, Y4, Y7, Y7
-	VPADDUSW     Y5, Y4, Y4
-	VPADDUSW     Y7, Y4, Y4
-	VPMINUW      Y4, Y0, Y0
-	VPSUBB       4(R9), Y1, Y5
-	VPABSB       Y5, Y5
-	VPMADDUBSW   Y5, Y5, Y4
-	VPSUBB       4(R9)(BX*1), Y2, Y5
-	VPABSB       Y5, Y5
-	VPMADDUBSW   Y5, Y5, Y5
-	VPADDUSW     Y5, Y4, Y4
-	VPSUBB       4(R9)(BX*2), Y3, Y5
-	VPABSB       Y5, Y5
-	VPMADDUBSW   Y5, Y5, Y5
-	VPADDUSW     Y5, Y4, Y4
-	VEXTRACTI128 $0x01, Y4, X8
-	VPALIGNR     $0x02, Y4, Y8, Y5
-	VPALIGNR     $0x04, Y4, Y8, Y8
-	VPADDUSW     Y5, Y4, Y4
-	VPADDUSW     Y8, Y4, Y4
-	VPMINUW      Y4, Y0, Y0
-	VPSUBB       6(R9), Y1, Y5
-	VPABSB       Y5, Y5
-	VPMADDUBSW   Y5, Y5, Y4
-	VPSUBB       6(R9)(BX*1), Y2, Y5
-	VPABSB       Y5, Y5
-	VPMADDUBSW   Y5, Y5, Y5
-	VPADDUSW     Y5, Y4, Y4
-	VPSUBB       6(R9)(BX*2), Y3, Y5
-	VPABSB       Y5, Y5
-	VPMADDUBSW   Y5, Y5, Y5
-	VPADDUSW     Y5, Y4, Y4
-	VEXTRACTI128 $0x01, Y4, X9
-	VPALIGNR     $0x02, Y4, Y9, Y5
-	VPALIGNR     $0x04, Y4, Y9, Y9
-	VPADDUSW     Y5, Y4, Y4
-	VPADDUSW     Y9, Y4, Y4
-	VPMINUW      Y4, Y0, Y0
-	VPSUBB       8(R9), Y1, Y5
-	VPABSB       Y5, Y5
-	VPMADDUBSW   Y5, Y5, Y4
-	VPSUBB       8(R9)(BX*1), Y2, Y5
-	VPABSB       Y5, Y5
-	VPMADDUBSW   Y5, Y5, Y5
-	VPADDUSW     Y5, Y4, Y4
-	VPSUBB       8(R9)(BX*2), Y3, Y5
-	VPABSB       Y5, Y5
-	VPMADDUBSW   Y5, Y5, Y5
-	VPADDUSW     Y5, Y4, Y4
-	VEXTRACTI128 $0x01, Y4, X10
-	VPALIGNR     $0x02, Y4, Y10, Y5
-	VPALIGNR     $0x04, Y4, Y10, Y10
-	VPADDUSW     Y5, Y4, Y4
-	VPADDUSW     Y10, Y4, Y4
-	VPMINUW      Y4, Y0, Y0
-	ADDQ         BX, R9
-	DECQ         DI
-	JNZ          loop75
-	VXORPS       Y1, Y1, Y1
-	VPBLENDD     $0x80, Y1, Y0, Y0
-	VMOVDQU      Y0, (AX)
-	VPMINUW      (CX), Y0, Y0
-	VMOVDQU      Y0, (CX)
-	ADDQ         $0x00000020, AX
-	ADDQ         $0x00000020, CX
-	ADDQ         $0x00000004, DX
+runs75:
+	MOVQ         runs+40(FP), SI
+	MOVQ         x+16(FP), DI
+	MOVQ         y+24(FP), R8
 	DECQ         SI
-	JNZ          loop74
+	CMPQ         DX, SI
+	CMOVQLT      DX, SI
+	MOVLQSX      (AX)(SI*4), BX
+	LEAQ         (DI)(BX*2), DI
+	LEAQ         (R8)(BX*2), R8
+	SHLQ         $0x05, SI
+	INCQ         DX
+	MOVQ         runs+40(FP), R9
+	MOVQ         x+16(FP), R10
+	MOVQ         y+24(FP), R11
+	DECQ         R9
+	CMPQ         DX, R9
+	CMOVQLT      DX, R9
+	MOVLQSX      (AX)(R9*4), BX
+	LEAQ         (R10)(BX*2), R10
+	LEAQ         (R11)(BX*2), R11
+	SHLQ         $0x05, R9
+	INCQ         DX
+	XORQ         BX, BX
+	VMOVUPS      (DI)(BX*1), Y0
+	VINSERTI64X4 $0x01, (R10)(BX*1), Z0, Z0
+	ADDQ         CX, BX
+	VMOVUPS      (DI)(BX*1), Y1
+	VINSERTI64X4 $0x01, (R10)(BX*1), Z1, Z1
+	ADDQ         CX, BX
+	VMOVUPS      (DI)(BX*1), Y2
+	VINSERTI64X4 $0x01, (R10)(BX*1), Z2, Z2
+	ADDQ         CX, BX
+	MOVL         $0xffffffff, BX
+	VMOVD        BX, X3
+	VPBROADCASTD X3, Z3
+	MOVQ         $0x00000005, BX
+
+loop76:
+	XORQ          DI, DI
+	VMOVUPS       (R8)(DI*1), Y4
+	VINSERTI64X4  $0x01, (R11)(DI*1), Z4, Z4
+	ADDQ          CX, DI
+	VMOVUPS       (R8)(DI*1), Y5
+	VINSERTI64X4  $0x01, (R11)(DI*1), Z5, Z5
+	ADDQ          CX, DI
+	VMOVUPS       (R8)(DI*1), Y6
+	VINSERTI64X4  $0x01, (R11)(DI*1), Z6, Z6
+	ADDQ          CX, DI
+	VMOVUPS       (R8)(DI*1), Y7
+	VINSERTI64X4  $0x01, (R11)(DI*1), Z7, Z7
+	ADDQ          CX, DI
+	VMOVUPS       (R8)(DI*1), Y8
+	VINSERTI64X4  $0x01, (R11)(DI*1), Z8, Z8
+	ADDQ          CX, DI
+	VMOVUPS       (R8)(DI*1), Y9
+	VINSERTI64X4  $0x01, (R11)(DI*1), Z9, Z9
+	ADDQ          CX, DI
+	VMOVUPS       (R8)(DI*1), Y10
+	VINSERTI64X4  $0x01, (R11)(DI*1), Z10, Z10
+	ADDQ          CX, DI
+	VPSUBB        Z4, Z0, Z12
+	VPABSB        Z12, Z12
+	VPMADDUBSW    Z12, Z12, Z11
+	VPSUBB        Z5, Z1, Z12
+	VPABSB        Z12, Z12
+	VPMADDUBSW    Z12, Z12, Z12
+	VPADDUSW      Z12, Z11, Z11
+	VPSUBB        Z6, Z2, Z12
+	VPABSB        Z12, Z12
+	VPMADDUBSW    Z12, Z12, Z12
+	VPADDUSW      Z12, Z11, Z11
+	VALIGND       $0x04, Z11, Z11, Z12
+	VPALIGNR      $0x02, Z11, Z12, Z13
+	VPALIGNR      $0x04, Z11, Z12, Z12
+	VPADDUSW      Z13, Z11, Z11
+	VPADDUSW      Z12, Z11, Z11
+	VPMINUW       Z11, Z3, Z3
+	VPSUBB        Z5, Z0, Z12
+	VPABSB        Z12, Z12
+	VPMADDUBSW    Z12, Z12, Z11
+	VPSUBB        Z6, Z1, Z12
+	VPABSB        Z12, Z12
+	VPMADDUBSW    Z12, Z12, Z12
+	VPADDUSW      Z12, Z11, Z11
+	VPSUBB        Z7, Z2, Z12
+	VPABSB        Z12, Z12
+	VPMADDUBSW    Z12, Z12, Z12
+	VPADDUSW      Z12, Z11, Z11
+	VALIGND       $0x04, Z11, Z11, Z12
+	VPALIGNR      $0x02, Z11, Z12, Z13
+	VPALIGNR      $0x04, Z11, Z12, Z12
+	VPADDUSW      Z13, Z11, Z11
+	VPADDUSW      Z12, Z11, Z11
+	VPMINUW       Z11, Z3, Z3
+	VPSUBB        Z6, Z0, Z12
+	VPABSB        Z12, Z12
+	VPMADDUBSW    Z12, Z12, Z11
+	VPSUBB        Z7, Z1, Z12
+	VPABSB        Z12, Z12
+	VPMADDUBSW    Z12, Z12, Z12
+	VPADDUSW      Z12, Z11, Z11
+	VPSUBB        Z8, Z2, Z12
+	VPABSB        Z12, Z12
+	VPMADDUBSW    Z12, Z12, Z12
+	VPADDUSW      Z12, Z11, Z11
+	VALIGND       $0x04, Z11, Z11, Z12
+	VPALIGNR      $0x02, Z11, Z12, Z13
+	VPALIGNR      $0x04, Z11, Z12, Z12
+	VPADDUSW      Z13, Z11, Z11
+	VPADDUSW      Z12, Z11, Z11
+	VPMINUW       Z11, Z3, Z3
+	VPSUBB        Z7, Z0, Z12
+	VPABSB        Z12, Z12
+	VPMADDUBSW    Z12, Z12, Z11
+	VPSUBB        Z8, Z1, Z12
+	VPABSB        Z12, Z12
+	VPMADDUBSW    Z12, Z12, Z12
+	VPADDUSW      Z12, Z11, Z11
+	VPSUBB        Z9, Z2, Z12
+	VPABSB        Z12, Z12
+	VPMADDUBSW    Z12, Z12, Z12
+	VPADDUSW      Z12, Z11, Z11
+	VALIGND       $0x04, Z11, Z11, Z12
+	VPALIGNR      $0x02, Z11, Z12, Z13
+	VPALIGNR      $0x04, Z11, Z12, Z12
+	VPADDUSW      Z13, Z11, Z11
+	VPADDUSW      Z12, Z11, Z11
+	VPMINUW       Z11, Z3, Z3
+	VPSUBB        Z8, Z0, Z12
+	VPABSB        Z12, Z12
+	VPMADDUBSW    Z12, Z12, Z11
+	VPSUBB        Z9, Z1, Z12
+	VPABSB        Z12, Z12
+	VPMADDUBSW    Z12, Z12, Z12
+	VPADDUSW      Z12, Z11, Z11
+	VPSUBB        Z10, Z2, Z12
+	VPABSB        Z12, Z12
+	VPMADDUBSW    Z12, Z12, Z12
+	VPADDUSW      Z12, Z11, Z11
+	VALIGND       $0x04, Z11, Z11, Z12
+	VPALIGNR      $0x02, Z11, Z12, Z13
+	VPALIGNR      $0x04, Z11, Z12, Z12
+	VPADDUSW      Z13, Z11, Z11
+	VPADDUSW      Z12, Z11, Z11
+	VPMINUW       Z11, Z3, Z3
+	ADDQ          $0x00000002, R8
+	ADDQ          $0x00000002, R11
+	DECQ          BX
+	JNZ           loop76
+	MOVQ          best+0(FP), BX
+	MOVQ          overall+8(FP), DI
+	VXORPS        Y0, Y0, Y0
+	VPBLENDD      $0x80, Y0, Y3, Y0
+	VMOVUPS       Y0, (BX)(SI*1)
+	VPMINUW       (DI)(SI*1), Y0, Y0
+	VMOVUPS       Y0, (DI)(SI*1)
+	VEXTRACTI64X4 $0x01, Z3, Y3
+	VXORPS        Y0, Y0, Y0
+	VPBLENDD      $0x80, Y0, Y3, Y0
+	VMOVUPS       Y0, (BX)(R9*1)
+	VPMINUW       (DI)(R9*1), Y0, Y0
+	VMOVUPS       Y0, (DI)(R9*1)
+	MOVQ          runs+40(FP), BX
+	CMPQ          DX, BX
+	JL            runs75
+	VZEROUPPER
+	RET
+
+avx2_74:
+	MOVQ origins+32(FP), AX
+	MOVQ stride+48(FP), CX
+	XORQ DX, DX
+
+runs77:
+	MOVQ         runs+40(FP), SI
+	MOVQ         x+16(FP), DI
+	MOVQ         y+24(FP), R8
+	DECQ         SI
+	CMPQ         DX, SI
+	CMOVQLT      DX, SI
+	MOVLQSX      (AX)(SI*4), BX
+	LEAQ         (DI)(BX*2), DI
+	LEAQ         (R8)(BX*2), R8
+	SHLQ         $0x05, SI
+	INCQ         DX
+	XORQ         BX, BX
+	VMOVUPS      (DI)(BX*1), Y0
+	ADDQ         CX, BX
+	VMOVUPS      (DI)(BX*1), Y1
+	ADDQ         CX, BX
+	VMOVUPS      (DI)(BX*1), Y2
+	ADDQ         CX, BX
+	MOVL         $0xffffffff, BX
+	VMOVD        BX, X3
+	VPBROADCASTD X3, Y3
+	MOVQ         $0x00000005, BX
+
+loop78:
+	XORQ         DI, DI
+	VMOVUPS      (R8)(DI*1), Y4
+	ADDQ         CX, DI
+	VMOVUPS      (R8)(DI*1), Y5
+	ADDQ         CX, DI
+	VMOVUPS      (R8)(DI*1), Y6
+	ADDQ         CX, DI
+	VMOVUPS      (R8)(DI*1), Y7
+	ADDQ         CX, DI
+	VMOVUPS      (R8)(DI*1), Y8
+	ADDQ         CX, DI
+	VMOVUPS      (R8)(DI*1), Y9
+	ADDQ         CX, DI
+	VMOVUPS      (R8)(DI*1), Y10
+	ADDQ         CX, DI
+	VPSUBB       Y4, Y0, Y16
+	VPABSB       Y16, Y16
+	VPMADDUBSW   Y16, Y16, Y4
+	VPSUBB       Y5, Y1, Y16
+	VPABSB       Y16, Y16
+	VPMADDUBSW   Y16, Y16, Y16
+	VPADDUSW     Y16, Y4, Y4
+	VPSUBB       Y6, Y2, Y16
+	VPABSB       Y16, Y16
+	VPMADDUBSW   Y16, Y16, Y16
+	VPADDUSW     Y16, Y4, Y4
+	VEXTRACTI128 $0x01, Y4, X11
+	VPALIGNR     $0x02, Y4, Y11, Y16
+	VPALIGNR     $0x04, Y4, Y11, Y11
+	VPADDUSW     Y16, Y4, Y4
+	VPADDUSW     Y11, Y4, Y4
+	VPMINUW      Y4, Y3, Y3
+	VPSUBB       Y5, Y0, Y5
+	VPABSB       Y5, Y5
+	VPMADDUBSW   Y5, Y5, Y4
+	VPSUBB       Y6, Y1, Y5
+	VPABSB       Y5, Y5
+	VPMADDUBSW   Y5, Y5, Y5
+	VPADDUSW     Y5, Y4, Y4
+	VPSUBB       Y7, Y2, Y5
+	VPABSB       Y5, Y5
+	VPMADDUBSW   Y5, Y5, Y5
+	VPADDUSW     Y5, Y4, Y4
+	VEXTRACTI128 $0x01, Y4, X12
+	VPALIGNR     $0x02, Y4, Y12, Y5
+	VPALIGNR     $0x04, Y4, Y12, Y12
+	VPADDUSW     Y5, Y4, Y4
+	VPADDUSW     Y12, Y4, Y4
+	VPMINUW      Y4, Y3, Y3
+	VPSUBB       Y6, Y0, Y5
+	VPABSB       Y5, Y5
+	VPMADDUBSW   Y5, Y5, Y4
+	VPSUBB       Y7, Y1, Y5
+	VPABSB       Y5, Y5
+	VPMADDUBSW   Y5, Y5, Y5
+	VPADDUSW     Y5, Y4, Y4
+	VPSUBB       Y8, Y2, Y5
+	VPABSB       Y5, Y5
+	VPMADDUBSW   Y5, Y5, Y5
+	VPADDUSW     Y5, Y4, Y4
+	VEXTRACTI128 $0x01, Y4, X13
+	VPALIGNR     $0x02, Y4, Y13, Y5
+	VPALIGNR     $0x04, Y4, Y13, Y13
+	VPADDUSW     Y5, Y4, Y4
+	VPADDUSW     Y13, Y4, Y4
+	VPMINUW      Y4, Y3, Y3
+	VPSUBB       Y7, Y0, Y5
+	VPABSB       Y5, Y5
+	VPMADDUBSW   Y5, Y5, Y4
+	VPSUBB       Y8, Y1, Y5
+	VPABSB       Y5, Y5
+	VPMADDUBSW   Y5, Y5, Y5
+	VPADDUSW     Y5, Y4, Y4
+	VPSUBB       Y9, Y2, Y5
+	VPABSB       Y5, Y5
+	VPMADDUBSW   Y5, Y5, Y5
+	VPADDUSW     Y5, Y4, Y4
+	VEXTRACTI128 $0x01, Y4, X14
+	VPALIGNR     $0x02, Y4, Y14, Y5
+	VPALIGNR     $0x04, Y4, Y14, Y14
+	VPADDUSW     Y5, Y4, Y4
+	VPADDUSW     Y14, Y4, Y4
+	VPMINUW      Y4, Y3, Y3
+	VPSUBB       Y8, Y0, Y5
+	VPABSB       Y5, Y5
+	VPMADDUBSW   Y5, Y5, Y4
+	VPSUBB       Y9, Y1, Y5
+	VPABSB       Y5, Y5
+	VPMADDUBSW   Y5, Y5, Y5
+	VPADDUSW     Y5, Y4, Y4
+	VPSUBB       Y10, Y2, Y5
+	VPABSB       Y5, Y5
+	VPMADDUBSW   Y5, Y5, Y5
+	VPADDUSW     Y5, Y4, Y4
+	VEXTRACTI128 $0x01, Y4, X15
+	VPALIGNR     $0x02, Y4, Y15, Y5
+	VPALIGNR     $0x04, Y4, Y15, Y15
+	VPADDUSW     Y5, Y4, Y4
+	VPADDUSW     Y15, Y4, Y4
+	VPMINUW      Y4, Y3, Y3
+	ADDQ         $0x00000002, R8
+	DECQ         BX
+	JNZ          loop78
+	MOVQ         best+0(FP), BX
+	MOVQ         overall+8(FP), DI
+	VXORPS       Y0, Y0, Y0
+	VPBLENDD     $0x80, Y0, Y3, Y0
+	VMOVUPS      Y0, (BX)(SI*1)
+	VPMINUW      (DI)(SI*1), Y0, Y0
+	VMOVUPS      Y0, (DI)(SI*1)
+	MOVQ         runs+40(FP), BX
+	CMPQ         DX, BX
+	JL           runs77
 	VZEROUPPER
 	RET
 
@@ -3666,14 +3865,14 @@ TEXT ·scaleAVX(SB), NOSPLIT, $0-20
 	VBROADCASTSS factor+16(FP), Y0
 	MOVQ         blocks+8(FP), CX
 
-loop76:
+loop79:
 	VMULPS  (AX), Y0, Y1
 	VMOVUPS Y1, (AX)
 	VMULPS  32(AX), Y0, Y1
 	VMOVUPS Y1, 32(AX)
 	ADDQ    $0x00000040, AX
 	DECQ    CX
-	JNZ     loop76
+	JNZ     loop79
 	VZEROUPPER
 	RET
 
@@ -3681,7 +3880,7 @@ loop76:
 // Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F
 TEXT ·maskAboveAVX(SB), NOSPLIT, $0-28
 	CMPB         ·active+0(SB), $0x00
-	JEQ          avx2_77
+	JEQ          avx2_80
 	MOVQ         masks+0(FP), AX
 	MOVQ         values+8(FP), CX
 	VBROADCASTSS limit+24(FP), Z0
@@ -3689,18 +3888,18 @@ TEXT ·maskAboveAVX(SB), NOSPLIT, $0-28
 	VXORPS       Z1, Z1, Z1
 	MOVQ         doubleBlocks+16(FP), DX
 
-loop78:
+loop81:
 	VPABSW  (CX), Z1
 	VPCMPUW $0x06, Z0, Z1, K1
 	KMOVD   K1, (AX)
 	ADDQ    $0x00000040, CX
 	ADDQ    $0x00000004, AX
 	DECQ    DX
-	JNZ     loop78
+	JNZ     loop81
 	VZEROUPPER
 	RET
 
-avx2_77:
+avx2_80:
 	MOVQ         masks+0(FP), AX
 	MOVQ         values+8(FP), CX
 	VBROADCASTSS limit+24(FP), Y0
@@ -3709,7 +3908,7 @@ avx2_77:
 	VPBROADCASTB X0, Y0
 	MOVQ         doubleBlocks+16(FP), DX
 
-loop79:
+loop82:
 	VMOVDQU   (CX), Y2
 	VPACKSSWB 32(CX), Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
@@ -3722,7 +3921,7 @@ loop79:
 	ADDQ      $0x00000040, CX
 	ADDQ      $0x00000004, AX
 	DECQ      DX
-	JNZ       loop79
+	JNZ       loop82
 	VZEROUPPER
 	RET
 
@@ -3741,7 +3940,7 @@ TEXT ·rootsAVX(SB), NOSPLIT, $0-28
 	VPBROADCASTD X3, Y3
 	MOVQ         blocks+16(FP), DX
 
-loop80:
+loop83:
 	VMULPS     (CX), Y0, Y4
 	VMAXPS     Y1, Y4, Y4
 	VSQRTPS    Y4, Y4
@@ -3759,7 +3958,7 @@ loop80:
 	ADDQ       $0x00000040, CX
 	ADDQ       $0x00000020, AX
 	DECQ       DX
-	JNZ        loop80
+	JNZ        loop83
 	VZEROUPPER
 	RET
 
@@ -3778,7 +3977,7 @@ TEXT ·foldAVX(SB), NOSPLIT, $0-64
 	VPSUBD       Y1, Y2, Y2
 	MOVQ         blocks+32(FP), R8
 
-loop81:
+loop84:
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R9
@@ -3811,7 +4010,7 @@ term:
 	VMOVDQU      Y3, (AX)(BX*2)
 	ADDQ         $0x00000010, BX
 	DECQ         R8
-	JNZ          loop81
+	JNZ          loop84
 	VZEROUPPER
 	RET
 
@@ -3824,7 +4023,7 @@ TEXT ·transposeAVX(SB), NOSPLIT, $0-40
 	MOVQ srcRow+24(FP), BX
 	MOVQ squares+32(FP), SI
 
-loop82:
+loop85:
 	MOVQ        DX, DI
 	VMOVDQU     (DI), X0
 	VINSERTI128 $0x01, (DI)(BX*4), Y0, Y0
@@ -3885,7 +4084,7 @@ loop82:
 	ADDQ        CX, AX
 	ADDQ        $0x00000020, DX
 	DECQ        SI
-	JNZ         loop82
+	JNZ         loop85
 	VZEROUPPER
 	RET
 
@@ -3899,12 +4098,12 @@ TEXT ·packAVX(SB), NOSPLIT, $0-40
 	SHLQ $0x06, BX
 	MOVQ rows+24(FP), SI
 
-loop83:
+loop86:
 	MOVQ CX, DI
 	MOVQ AX, R8
 	MOVQ count+32(FP), R9
 
-loop84:
+loop87:
 	PREFETCHT0 (DI)(DX*4)
 	VMOVDQU    (DI), Y0
 	VMOVDQU    Y0, (R8)
@@ -3913,10 +4112,10 @@ loop84:
 	ADDQ       $0x00000040, DI
 	ADDQ       BX, R8
 	DECQ       R9
-	JNZ        loop84
+	JNZ        loop87
 	ADDQ       DX, CX
 	ADDQ       $0x00000040, AX
 	DECQ       SI
-	JNZ        loop83
+	JNZ        loop86
 	VZEROUPPER
 	RET

@@ -203,56 +203,91 @@ func logCosts() {
 }
 
 func matchPatches() {
-	begin("matchPatches", "func(best, overall *uint16, x, y *byte, origins *int32, runs, stride int)")
-	Doc("matchPatchesAVX takes y two rows above and two pixels left of x, and its stride in bytes.")
-	const shifts = 5
-	best, overall, origins, stride := arg("best"), arg("overall"), arg("origins"), arg("stride")
-	repeat(arg("runs"), func() {
-		origin, x, y, least := GP64(), arg("x"), arg("y"), splat(1<<32-1)
-		MOVLQSX(at(origins, 0), origin)
-		LEAQ(Mem{Base: x, Index: origin, Scale: 2}, x)
-		LEAQ(Mem{Base: y, Index: origin, Scale: 2}, y)
-		rowOf := func(base Register, row, dx int) Mem {
-			if row == 0 {
-				return at(base, 2*dx)
+	inBothWidths("matchPatches", "func(best, overall *uint16, x, y *byte, origins *int32, runs, stride int)", func() {
+		const shifts, side, runBytes = 5, 3, 32
+		together, origins, stride, run := set.bytes/runBytes, arg("origins"), arg("stride"), GP64()
+		XORQ(run, run)
+		again := newLabel("runs")
+		Label(again)
+		// A wide vector holds two runs. The last of an odd number is taken twice.
+		runs, xs, ys := make([]Register, together), make([]Register, together), make([]Register, together)
+		for i := range runs {
+			origin, last := GP64(), arg("runs")
+			runs[i], xs[i], ys[i] = last, arg("x"), arg("y")
+			DECQ(last)
+			CMPQ(run, last)
+			CMOVQLT(run, last)
+			MOVLQSX(at(origins, 0).Idx(runs[i], 4), origin)
+			LEAQ(at(xs[i], 0).Idx(origin, 2), xs[i])
+			LEAQ(at(ys[i], 0).Idx(origin, 2), ys[i])
+			SHLQ(U8(5), runs[i])
+			INCQ(run)
+		}
+		// rows loads some from the bases on.
+		rows := func(bases []Register, count int) (all []VecVirtual) {
+			offset := GP64()
+			XORQ(offset, offset)
+			for range count {
+				v := vector()
+				if VMOVUPS(at(bases[0], 0).Idx(offset, 1), v.AsY()); set == avx512 {
+					VINSERTI64X4(U8(1), at(bases[1], 0).Idx(offset, 1), v, v)
+				}
+				all = append(all, v)
+				ADDQ(stride, offset)
 			}
-			return Mem{Base: base, Index: stride, Scale: uint8(row), Disp: 2 * dx}
+			return all
 		}
-		own := [3]VecVirtual{YMM(), YMM(), YMM()}
-		for row, v := range own {
-			VMOVDQU(rowOf(x, row, 0), v)
-		}
-		left := GP64()
+		own, least, left := rows(xs, side), splat(1<<32-1), GP64()
 		MOVQ(U32(shifts), left)
 		repeat(left, func() {
-			for dx := range shifts {
-				columns, d, upper, next := YMM(), YMM(), YMM(), YMM()
-				for row, v := range own {
-					VPSUBB(rowOf(y, row, dx), v, d)
-					VPABSB(d, d)
-					if row == 0 {
-						VPMADDUBSW(d, d, columns)
-						continue
-					}
-					VPMADDUBSW(d, d, d)
-					VPADDUSW(d, columns, columns)
-				}
-				VEXTRACTI128(U8(1), columns, upper.AsX())
-				VPALIGNR(U8(2), columns, upper, next)
-				VPALIGNR(U8(4), columns, upper, upper)
-				VPADDUSW(next, columns, columns)
-				VPADDUSW(upper, columns, columns)
-				VPMINUW(columns, least, least)
+			other := rows(ys, side+shifts-1)
+			for dy := range shifts {
+				VPMINUW(patchDistances(own, other[dy:]), least, least)
 			}
-			ADDQ(stride, y)
+			for _, y := range ys {
+				advance(y, 2)
+			}
 		})
-		VPBLENDD(U8(0x80), zeroed(), least, least)
-		VMOVDQU(least, at(best, 0))
-		VPMINUW(at(overall, 0), least, least)
-		VMOVDQU(least, at(overall, 0))
-		advance(best, 32)
-		advance(overall, 32)
-		advance(origins, 4)
+		best, overall := arg("best"), arg("overall")
+		for i, offset := range runs {
+			costs := YMM()
+			if i > 0 {
+				VEXTRACTI64X4(U8(1), least, least.AsY())
+			}
+			VXORPS(costs, costs, costs)
+			VPBLENDD(U8(0x80), costs, least.AsY(), costs)
+			VMOVUPS(costs, at(best, 0).Idx(offset, 1))
+			VPMINUW(at(overall, 0).Idx(offset, 1), costs, costs)
+			VMOVUPS(costs, at(overall, 0).Idx(offset, 1))
+		}
+		CMPQ(run, arg("runs"))
+		JL(LabelRef(again))
+		finish()
 	})
-	finish()
+	Doc("matchPatchesAVX takes y two rows above and two pixels left of x, and its stride in bytes.")
+}
+
+// patchDistances returns the squared distances of the patches in three rows, each in the place of its first column.
+func patchDistances(own, other []VecVirtual) VecVirtual {
+	columns, d, upper, next := vector(), vector(), vector(), vector()
+	for row, v := range own {
+		VPSUBB(other[row], v, d)
+		VPABSB(d, d)
+		if row == 0 {
+			VPMADDUBSW(d, d, columns)
+			continue
+		}
+		VPMADDUBSW(d, d, d)
+		VPADDUSW(d, columns, columns)
+	}
+	if set == avx512 {
+		VALIGND(U8(4), columns, columns, upper)
+	} else {
+		VEXTRACTI128(U8(1), columns, upper.AsX())
+	}
+	VPALIGNR(U8(2), columns, upper, next)
+	VPALIGNR(U8(4), columns, upper, upper)
+	VPADDUSW(next, columns, columns)
+	VPADDUSW(upper, columns, columns)
+	return columns
 }
