@@ -42,13 +42,6 @@ def read_idx(path: Path) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
     return images, np.frombuffer(labels[8:], np.uint8)
 
 
-def tune_openblas() -> None:
-    """Set up the OpenBLAS of child processes: one thread, as idle ones spin, and AVX-512, which it may overlook."""
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    if "avx512vl" in Path("/proc/cpuinfo").read_text():
-        os.environ.setdefault("OPENBLAS_CORETYPE", "SkylakeX")
-
-
 def children_cpu() -> float:
     """Return the CPU time of all child processes that have been waited for."""
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)

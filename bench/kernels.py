@@ -1,13 +1,10 @@
 """The matrix kernels against OpenBLAS in float32, each on one thread."""
 
 import argparse
-import os
 import re
 import subprocess
 import timeit
 from collections.abc import Callable
-
-os.environ["OPENBLAS_NUM_THREADS"] = "1"  # read when it loads
 
 import numpy as np
 from scipy.linalg import blas, lapack

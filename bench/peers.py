@@ -12,16 +12,21 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
 from cluster import Service, create, daemon, kafka, running
-from common import HERE, Record, print_header, print_row, tool, tune_openblas
+from common import HERE, Record, print_header, print_row, tool
 from peer import PEERS
 from workloads import KINDS, prepare
 
 MOST_BYTES = 400e6
+MOST_BYTES_A_SECOND = 100e6  # beyond that, a latency is the broker's
+
+
+def record_bytes(file: Path) -> int:
+    return len(file.read_bytes().partition(b"\n")[0])
 
 
 def backlog_rate(service: Service, file: Path, label_every: int, guess: float, seconds: float) -> float:
     """Return the records a CPU-second on a backlog of at least about so many seconds. Shorter ones size it."""
-    most = int(MOST_BYTES / len(file.read_bytes().partition(b"\n")[0]))
+    most = int(MOST_BYTES / record_bytes(file))
     count = min(int(guess) + 1, most)
     while (spent := max(service.backlog(file, count, label_every), 0.01)) < 0.8 * seconds and count < most:
         count = min(int(seconds * count / spent) + 1, most)
@@ -32,7 +37,7 @@ def through_kafka(service: Service, train: Path, test: Path, rates: Record, late
     """Time a backlog of queries, a steady load, and a backlog of labels."""
     service.backlog(test, 1, 0)
     answering = max(backlog_rate(service, test, 0, rates["answering"], 1) for _ in range(3))
-    rate = max(answering / 2, 2)
+    rate = min(max(answering / 2, 2), MOST_BYTES_A_SECOND / record_bytes(test))
     # No record is labeled twice: copies would make the second stage pay, and so change what a full load is.
     label_every = max(100, math.ceil(rate * latency_seconds / len(test.read_bytes().splitlines())))
     latency = service.steady(test, rate, latency_seconds, label_every)
@@ -95,7 +100,6 @@ def main() -> None:
     parser.add_argument("--plot", type=Path, help="PNG file for accuracy against throughput")
     options = parser.parse_args()
     files = {name: prepare(options.data, name) for name in options.sets}
-    tune_openblas()
     results: dict[str, dict[str, Record]] = {}
     with kafka() as broker:
         for name, (train, test) in files.items():

@@ -1,0 +1,37 @@
+package broker
+
+import (
+	"slices"
+	"testing"
+)
+
+func TestSparesComeBackClearedAndOnlyOnce(t *testing.T) {
+	var s spares[byte]
+	first := s.get(1000)
+	first[999] = 1
+	s.put(first)
+	if small := s.get(10); &small[0] == &first[0] {
+		t.Error("a small request took a large slice")
+	}
+	again, other := s.get(1100), s.get(1100)
+	if &again[0] != &first[0] || slices.Max(again) != 0 {
+		t.Error("the slice did not come back cleared")
+	}
+	if &other[0] == &first[0] {
+		t.Error("the slice was lent twice")
+	}
+}
+
+func TestSparesKeepToTheirBudget(t *testing.T) {
+	var s spares[int64]
+	for _, n := range []int{1, 100_000, 200_000, 300_000, spareBudget, 5, 400_000, 400_000} {
+		s.put(make([]int64, n))
+		held := 0
+		for _, spare := range s.free {
+			held += 8 * cap(spare)
+		}
+		if held > spareBudget || 8*n <= spareBudget && held < 8*n {
+			t.Errorf("after %d elements, %d bytes are held", n, held)
+		}
+	}
+}
