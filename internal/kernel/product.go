@@ -119,7 +119,8 @@ func (w *workspace) multiply(tile tileFunc, c, a words, b panels, diagonal int) 
 	for i := 0; i < c.Rows; i += TileRows {
 		strip, row, step := w.strip(a, i)
 		height := min(TileRows, c.Rows-i)
-		for j, width := max(i-diagonal, 0)&^(Lanes-1), 0; j < c.Cols; j += width {
+		var width int
+		for j := max(i-diagonal, 0) &^ (Lanes - 1); j < c.Cols; j += width {
 			if width = min(tileCols(), c.Cols-j); width > Lanes {
 				width &^= Lanes - 1
 			}
