@@ -27,9 +27,9 @@ type batch struct {
 	parser      record.Batch
 	predictions []cascade.Prediction
 	rejected    []rejection
-	tests       int // of the allowance that are used
 
 	fresh   []*record.Record // past the learning cursor
+	labeled []*record.Record // those of them that can be tested
 	joining []joining        // those of them that have ids
 	queries []*record.Record // to answer
 	relived []*record.Record // labeled and learned before, but this replica's to report if unusable
@@ -236,17 +236,23 @@ func (l *loop) join(out *parcel) {
 
 // test scores an even sample of the labeled records before they are learned.
 func (l *loop) test() {
-	if l.tests >= liveWindow {
-		return
-	}
-	var labeled []*record.Record
+	labeled := l.labeled[:0]
 	for _, r := range l.fresh {
 		if r.Label != "" && r.Err == nil {
 			labeled = append(labeled, r)
 		}
 	}
+	if l.labeled = labeled; len(labeled) > 0 {
+		if l.tests < liveWindow {
+			l.testSample(labeled)
+		}
+		l.live.last = l.aliases().Name(labeled[len(labeled)-1].Label)
+	}
+}
+
+func (l *loop) testSample(labeled []*record.Record) {
 	model := l.classifier.Current()
-	if model == nil || len(labeled) == 0 {
+	if model == nil {
 		return
 	}
 	if l.classifier.Sequential() {
@@ -264,5 +270,5 @@ func (l *loop) test() {
 	for i, r := range sample {
 		l.live.add(name(r.Label), previous[i], join.AnswerOf(&l.predictions[i]))
 	}
-	l.live.last, l.tests = name(labeled[len(labeled)-1].Label), l.tests+len(sample)
+	l.tests += len(sample)
 }

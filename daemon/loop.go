@@ -28,6 +28,7 @@ type loop struct {
 	warmUpFull time.Time
 	lastLevel  time.Time // with its inputs
 	asked      bool      // since the last tick
+	tests      int       // of the allowance that are used
 
 	saved          *parallel.Task // the last checkpoint; it belongs to the writer
 	saving         atomic.Bool

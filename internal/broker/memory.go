@@ -12,21 +12,22 @@ import (
 // What describes a record is larger than most records, and each collection of garbage delays answers.
 // So that memory is reused.
 
-// spares holds the slices that were used last, up to spareBudget bytes of them. A sync.Pool would keep a set for
+// spares holds the slices that were used last, up to a budget of bytes. A sync.Pool would keep a set for
 // each core and lose it in collections, whereupon new ones would bring on the next.
 type spares[T any] struct {
-	mutex sync.Mutex
-	free  [][]T // oldest first
-	room  int   // their capacities together
+	budget int
+	mutex  sync.Mutex
+	free   [][]T // oldest first
+	room   int   // their capacities together
 }
 
 const spareBudget = 4 << 20
 
 var (
-	spareRecords  spares[kgo.Record]
-	spareFetched  spares[Fetched]
-	spareBytes    spares[byte]
-	spareRequests spares[byte] // which are put back empty, and so not cleared
+	spareRecords  = spares[kgo.Record]{budget: spareBudget}
+	spareFetched  = spares[Fetched]{budget: spareBudget}
+	spareBytes    = spares[byte]{budget: 3 * fetchBytes} // two full responses
+	spareRequests = spares[byte]{budget: spareBudget}    // which are put back empty, and so not cleared
 )
 
 // get returns n elements, in the newest slice that is not far too large.
@@ -46,13 +47,14 @@ func (s *spares[T]) get(n int) []T {
 // put takes back a slice. It is cleared, so that it keeps nothing alive and any later use shows.
 func (s *spares[T]) put(used []T) {
 	const mostSlices = 256
-	if clear(used); cap(used) == 0 {
+	most := s.budget / int(unsafe.Sizeof(used[0]))
+	if clear(used); cap(used) == 0 || cap(used) > most {
 		return
 	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.free, s.room = append(s.free, used), s.room+cap(used)
-	for s.room*int(unsafe.Sizeof(used[0])) > spareBudget || len(s.free) > mostSlices {
+	for s.room > most || len(s.free) > mostSlices {
 		s.room -= cap(s.free[0])
 		s.free = slices.Delete(s.free, 0, 1)
 	}

@@ -6,14 +6,14 @@ import (
 )
 
 func TestSparesComeBackClearedAndOnlyOnce(t *testing.T) {
-	var s spares[byte]
-	first := s.get(1000)
+	s := spares[byte]{budget: spareBytes.budget}
+	first := s.get(fetchBytes)
 	first[999] = 1
 	s.put(first)
 	if small := s.get(10); &small[0] == &first[0] {
 		t.Error("a small request took a large slice")
 	}
-	again, other := s.get(1100), s.get(1100)
+	again, other := s.get(fetchBytes+100), s.get(fetchBytes)
 	if &again[0] != &first[0] || slices.Max(again) != 0 {
 		t.Error("the slice did not come back cleared")
 	}
@@ -23,14 +23,14 @@ func TestSparesComeBackClearedAndOnlyOnce(t *testing.T) {
 }
 
 func TestSparesKeepToTheirBudget(t *testing.T) {
-	var s spares[int64]
+	s := spares[int64]{budget: spareBudget}
 	for _, n := range []int{1, 100_000, 200_000, 300_000, spareBudget, 5, 400_000, 400_000} {
 		s.put(make([]int64, n))
 		held := 0
 		for _, spare := range s.free {
 			held += 8 * cap(spare)
 		}
-		if held > spareBudget || 8*n <= spareBudget && held < 8*n {
+		if held > spareBudget || held == 0 || 8*n <= spareBudget && held < 8*n {
 			t.Errorf("after %d elements, %d bytes are held", n, held)
 		}
 	}

@@ -35,6 +35,7 @@ func (g *GramBuffer) Twin() *GramBuffer {
 
 // Add takes a vector within ±Amplitude, and adds it to sum on the way. Once it is full, the buffer must be flushed.
 func (g *GramBuffer) Add(f []int16, sum []int64) (full bool) {
+	// Small vectors are those of tables, which are all dense, so the rest need no count.
 	if g.small.count == 0 && g.joinsSparse(g.marks.setAbove(f, 0).count()) {
 		g.nonzero = g.marks.indices(g.nonzero)
 		return g.sparse.add(f, g.nonzero, sum)

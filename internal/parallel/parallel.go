@@ -46,6 +46,7 @@ func Chunks(n, size int, work func(lo, hi int)) {
 	}
 	drain()
 	open.Wait()
+	work = nil // or else a late helper would keep its data alive
 }
 
 // Each calls work for every index in [0, n).

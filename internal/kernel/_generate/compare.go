@@ -283,7 +283,7 @@ func patchDistances(own, other []VecVirtual) VecVirtual {
 	if set == avx512 {
 		VALIGND(U8(4), columns, columns, upper)
 	} else {
-		VEXTRACTI128(U8(1), columns, upper.AsX())
+		VPERM2I128(U8(0x81), columns, columns, upper) // avo keeps a register that is only half written alive
 	}
 	VPALIGNR(U8(2), columns, upper, next)
 	VPALIGNR(U8(4), columns, upper, upper)

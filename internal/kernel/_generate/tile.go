@@ -134,7 +134,8 @@ func (s strip) multiply(madd multiplyAdd, add func(...Op)) {
 	t.store(add)
 }
 
-// smallTile takes words of four bytes: a's from 0 to 63, and the panel's within ±31. Eight steps of those fit 16 bits.
+// smallTile takes words of four bytes: a's from 0 to 63, and the panel's within ±31. Without VNNI, eight
+// steps of those are summed in 16 bits.
 func smallTile() {
 	const together = 8 // smallSteps
 	ones := GLOBL("ones", RODATA|NOPTR)
