@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -34,6 +35,11 @@ func setUpAndRun(m *testing.M) error {
 	binary = filepath.Join(folder, "sketchd")
 	if out, err := exec.Command("go", append(buildArguments, "-o", binary, "../cmd/sketchd")...).CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, out)
+	}
+	// Java's second compiler costs more than it saves on brokers that live for minutes, and the race detector
+	// would sleep for a second after each command.
+	if err := errors.Join(os.Setenv("JDK_JAVA_OPTIONS", "-XX:TieredStopAtLevel=1"), os.Setenv("GORACE", "atexit_sleep_ms=0")); err != nil {
+		return err
 	}
 	shared = newCluster(filepath.Join(folder, "broker"))
 	if err := shared.start(); err != nil {
