@@ -11,7 +11,7 @@ from scipy.linalg import blas, lapack
 
 from common import HERE, print_header, print_row
 
-RANK, RUNS = 2048, 3
+RANK, ROUNDS = 2048, 5
 
 
 def openblas(name: str, n: int) -> float:
@@ -25,11 +25,11 @@ def openblas(name: str, n: int) -> float:
     }
     operations, job = jobs[name.split("/")[0]]
     calls = max(int(2e10 / operations), 1)
-    return operations * calls / min(timeit.repeat(job, number=calls, repeat=RUNS)) / 1e9
+    return operations * calls / min(timeit.repeat(job, number=calls, repeat=2)) / 1e9
 
 
 def ours(name: str, n: int) -> float:
-    command = ["go", "test", "-run=^$", f"-bench={name}/^{n}$", "-cpu=1", f"-count={RUNS}", "-benchtime=300ms"]
+    command = ["go", "test", "-run=^$", f"-bench={name}/^{n}$", "-cpu=1", "-count=2", "-benchtime=300ms"]
     output = subprocess.check_output(command, cwd=HERE.parent / "internal/kernel", text=True)
     return max(map(float, re.findall(r"([\d.]+) GFLOP/s", output)))
 
@@ -38,7 +38,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", nargs="?", help="not read")
     parser.parse_args()
-    print_header("GFLOP/s, best of three", "order", "sketchd", "OpenBLAS", "ratio")
+    print_header("GFLOP/s", "order", "sketchd", "OpenBLAS", "ratio")
     for title, name, orders in (
         ("matrix product", "Product/sketchd", (128, 1024)),
         ("rank-k update, ours in 16 bits", "Gram/wide", (1024, 4096)),
@@ -46,7 +46,8 @@ def main() -> None:
         ("Cholesky", "Cholesky", (1024, 4096)),
     ):
         for n in orders:
-            a, b = ours(name, n), openblas(name, n)
+            turns = [(ours(name, n), openblas(name, n)) for _ in range(ROUNDS)]
+            a, b = map(max, zip(*turns, strict=True))
             print_row(title, n, f"{a:.0f}", f"{b:.0f}", f"{a / b:.2f}")
 
 

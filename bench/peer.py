@@ -73,9 +73,13 @@ def in_process(learner: Learner, task: Task, test: Path, seconds: float) -> Reco
 def serve(learner: Learner, broker: str, topic: str) -> None:
     consumer = reader(broker, topic)
     producer = Producer({"bootstrap.servers": broker, "enable.idempotence": True, "linger.ms": 2})
+    idle_polls = 0
     while True:
+        # It polls slowly after a second's rest, as it is then another learner's turn.
+        messages = consumer.consume(BATCH, timeout=0.002 if idle_polls < 500 else 0.1)
+        idle_polls = 0 if messages else idle_polls + 1
         labeled, queries, keys = [], [], []
-        for message in consumer.consume(BATCH, timeout=0.002):
+        for message in messages:
             record = orjson.loads(message.value() or b"")
             if "label" in record:
                 labeled.append(record)

@@ -6,18 +6,23 @@ import math
 import sys
 import tempfile
 import time
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
-from cluster import Service, create, daemon, kafka, running
+from cluster import Daemon, Service, create, daemon, kafka, running
 from common import HERE, Record, print_header, print_row, tool
 from peer import PEERS
 from workloads import KINDS, prepare
 
 MOST_BYTES = 400e6
 MOST_BYTES_A_SECOND = 100e6  # beyond that, a latency is the broker's
+ROUNDS = 5
+
+Trained = tuple[Service, Record]  # a learner's process, and its figures so far
 
 
 def record_bytes(file: Path) -> int:
@@ -33,19 +38,33 @@ def backlog_rate(service: Service, file: Path, label_every: int, guess: float, s
     return count / spent
 
 
-def through_kafka(service: Service, train: Path, test: Path, rates: Record, latency_seconds: int) -> Record:
-    """Time a backlog of queries, a steady load, and a backlog of labels."""
-    service.backlog(test, 1, 0)
-    answering = max(backlog_rate(service, test, 0, rates["answering"], 1) for _ in range(3))
-    rate = min(max(answering / 2, 2), MOST_BYTES_A_SECOND / record_bytes(test))
+def half_load(service: Service, test: Path, full_rate: float) -> Record:
+    seconds = 12 if isinstance(service, Daemon) else 3  # long enough for a checkpoint
+    rate = min(max(full_rate / 2, 2), MOST_BYTES_A_SECOND / record_bytes(test))
     # No record is labeled twice: copies would make the second stage pay, and so change what a full load is.
-    label_every = max(100, math.ceil(rate * latency_seconds / len(test.read_bytes().splitlines())))
-    latency = service.steady(test, rate, latency_seconds, label_every)
-    learning = backlog_rate(service, train, 1, rates["learning"], 4)  # in one piece, so that no fit is left out
-    return {"kafka_answering": answering, "kafka_learning": learning, "memory": service.memory("VmHWM"), **latency}
+    label_every = max(100, math.ceil(rate * seconds / len(test.read_bytes().splitlines())))
+    return service.steady(test, rate, seconds, label_every)
 
 
-def measure_sketchd(broker: str, topic: str, train: Path, test: Path) -> Record:
+def through_kafka(learners: Collection[Trained], train: Path, test: Path) -> None:
+    """Add the Kafka figures to each result. The learners take turns, as a machine's speed drifts within minutes."""
+    for service, result in learners:
+        service.backlog(test, 1, 0)
+        result["kafka_answering"] = 0
+    for _ in range(ROUNDS):
+        for service, result in learners:
+            best = result["kafka_answering"]
+            result["kafka_answering"] = max(best, backlog_rate(service, test, 0, best or result["answering"], 1))
+    for service, result in learners:
+        result.update(half_load(service, test, result["kafka_answering"]))
+    for service, result in learners:
+        # In one piece, so that no fit is left out.
+        result["kafka_learning"] = backlog_rate(service, train, 1, result["learning"], 4)
+        result["memory"] = service.memory("VmHWM")
+
+
+@contextmanager
+def trained_sketchd(broker: str, topic: str, train: Path, test: Path) -> Iterator[Trained]:
     result = tool("inprocess", train, test)
     with tempfile.TemporaryDirectory() as folder, daemon(broker, topic, folder) as service:
         service.wait(lambda _: True)
@@ -53,15 +72,30 @@ def measure_sketchd(broker: str, topic: str, train: Path, test: Path) -> Record:
         service.wait(lambda status: status["model"]["fitted"] == result["learned"])
         time.sleep(11)  # for the checkpoint and the snapshot of those labels, which are no cost of answering
         service.settle()
-        return {**result, **through_kafka(service, train, test, result, 12)}  # long enough for a checkpoint
+        yield service, result
 
 
-def measure_peer(broker: str, topic: str, name: str, peer: str, train: Path, test: Path) -> Record:
-    seconds = 45 if KINDS[name] == "table" or not peer.endswith(("tree", "forest")) else 6
-    with running(sys.executable, HERE / "peer.py", peer, KINDS[name], train, test, seconds, broker, topic) as process:
+@contextmanager
+def trained_peer(broker: str, topic: str, peer: str, kind: str, train: Path, test: Path) -> Iterator[Trained]:
+    seconds = 45 if kind == "table" or not peer.endswith(("tree", "forest")) else 6
+    with running(sys.executable, HERE / "peer.py", peer, kind, train, test, seconds, broker, topic) as process:
         assert process.stdout is not None
-        result = json.loads(process.stdout.readline())
-        return {**result, **through_kafka(Service(process, broker, topic), train, test, result, 3)}
+        yield Service(process, broker, topic), json.loads(process.stdout.readline())
+
+
+def measure(broker: str, peers: list[str], kind: str, train: Path, test: Path) -> dict[str, Record]:
+    learners = {}
+    with ExitStack() as processes:
+        for name in ["sketchd", *peers]:
+            topic = f"{kind}-{time.time_ns()}"
+            create(broker, topic, f"{topic}.out")
+            learners[name] = processes.enter_context(
+                trained_sketchd(broker, topic, train, test)
+                if name == "sketchd"
+                else trained_peer(broker, topic, name, kind, train, test)
+            )
+        through_kafka(learners.values(), train, test)
+    return {name: result for name, (_, result) in learners.items()}
 
 
 def report(name: str, results: dict[str, Record]) -> None:
@@ -103,15 +137,7 @@ def main() -> None:
     results: dict[str, dict[str, Record]] = {}
     with kafka() as broker:
         for name, (train, test) in files.items():
-            results[name] = {}
-            for learner in ["sketchd", *options.peers]:
-                topic = f"{name}-{time.time_ns()}"
-                create(broker, topic, f"{topic}.out")
-                results[name][learner] = (
-                    measure_sketchd(broker, topic, train, test)
-                    if learner == "sketchd"
-                    else measure_peer(broker, topic, name, learner, train, test)
-                )
+            results[name] = measure(broker, options.peers, KINDS[name], train, test)
             report(name, results[name])
     if options.plot:
         plot(results, options.plot)
