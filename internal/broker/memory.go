@@ -12,13 +12,18 @@ import (
 // What describes a record is larger than most records, and each collection of garbage delays answers.
 // So that memory is reused.
 
-// spares holds the slices that were used last, up to a budget of bytes. A sync.Pool would keep a set for
-// each core and lose it in collections, whereupon new ones would bring on the next.
+// spares holds each slice until a budget of bytes has been put after it, so that one which the present load does not need
+// goes. A sync.Pool would keep a set for each core and lose it in collections, whereupon new ones would bring on the next.
 type spares[T any] struct {
 	budget int
 	mutex  sync.Mutex
-	free   [][]T // oldest first
-	room   int   // their capacities together
+	free   []spare[T] // oldest first
+	total  int64      // the elements that were ever put
+}
+
+type spare[T any] struct {
+	slice []T
+	after int64 // the total before it
 }
 
 const spareBudget = 4 << 20
@@ -34,10 +39,10 @@ var (
 func (s *spares[T]) get(n int) []T {
 	s.mutex.Lock()
 	for i, spare := range slices.Backward(s.free) {
-		if n <= cap(spare) && cap(spare) <= 4*n+64 {
-			s.free, s.room = slices.Delete(s.free, i, i+1), s.room-cap(spare)
+		if room := cap(spare.slice); n <= room && room <= 4*n+64 {
+			s.free = slices.Delete(s.free, i, i+1)
 			s.mutex.Unlock()
-			return spare[:n]
+			return spare.slice[:n]
 		}
 	}
 	s.mutex.Unlock()
@@ -53,9 +58,9 @@ func (s *spares[T]) put(used []T) {
 	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	s.free, s.room = append(s.free, used), s.room+cap(used)
-	for s.room > most || len(s.free) > mostSlices {
-		s.room -= cap(s.free[0])
+	s.free = append(s.free, spare[T]{used, s.total})
+	s.total += int64(max(cap(used), most/mostSlices))
+	for s.total-s.free[0].after > int64(most) {
 		s.free = slices.Delete(s.free, 0, 1)
 	}
 }

@@ -28,10 +28,21 @@ func TestSparesKeepToTheirBudget(t *testing.T) {
 		s.put(make([]int64, n))
 		held := 0
 		for _, spare := range s.free {
-			held += 8 * cap(spare)
+			held += 8 * cap(spare.slice)
 		}
 		if held > spareBudget || held == 0 || 8*n <= spareBudget && held < 8*n {
 			t.Errorf("after %d elements, %d bytes are held", n, held)
 		}
+	}
+}
+
+func TestSparesLetGoOfWhatTheLoadNoLongerNeeds(t *testing.T) {
+	s := spares[byte]{budget: spareBudget}
+	s.put(s.get(spareBudget / 2))
+	for range 200 {
+		s.put(s.get(100))
+	}
+	if len(s.free) != 1 || cap(s.free[0].slice) > 200 {
+		t.Errorf("%d slices are held, the oldest of %d bytes", len(s.free), cap(s.free[0].slice))
 	}
 }
