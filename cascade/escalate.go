@@ -7,8 +7,9 @@ import (
 	"github.com/sketchd/sketchd/npclv"
 )
 
-// A class this many nats behind the best is no candidate, unless it is the runner-up.
-const candidateGap = 5
+// A class this many nats behind the best is no candidate, unless it is the runner-up. Nor is one that is behind by
+// fusedGap once the fusion has weighed that lead, since the references hardly ever make up so much.
+const candidateGap, fusedGap = 5, 2
 
 // A class is not compressed with if its nearest key lies this many times as far as a better class's, in squared distance.
 const farFactor = 1.3
@@ -16,7 +17,8 @@ const farFactor = 1.3
 // escalates reports whether the ranking is uncertain. If the best class has no references here, those of the others
 // could only draw the answer to themselves.
 func (w *worker) escalates(m *Model) bool {
-	return w.ranking[0].p < m.threshold && (m.options.Combine == Replace || m.index.Has(m.head.Labels[w.ranking[0].class]))
+	contested := m.threshold == always || len(w.ranking) > 1 && w.ranking[1].logit >= -m.reach
+	return contested && w.ranking[0].p < m.threshold && (m.options.Combine == Replace || m.index.Has(m.head.Labels[w.ranking[0].class]))
 }
 
 func (w *worker) forgetEvidence() {
@@ -28,7 +30,7 @@ func (w *worker) gather(m *Model) {
 	w.forgetEvidence()
 	nearest := math.Inf(1)
 	for place, r := range w.ranking {
-		if place > 1 && r.logit < -candidateGap || m.shift(r.class) < hiddenShift/2 {
+		if place > 1 && r.logit < -m.reach || m.shift(r.class) < hiddenShift/2 {
 			break
 		}
 		within := math.Inf(1)

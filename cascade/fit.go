@@ -39,6 +39,7 @@ type fitted struct {
 	reliability reliability
 	novelty     novelty
 	threshold   float64 // records less certain than this are escalated
+	reach       float64 // how many nats behind the best class a candidate may be
 	metric      *npclv.Metric
 	fusion      fusion
 	farShare    float64 // of its probability, what a class keeps whose references lie far off
@@ -121,7 +122,7 @@ func (f *fitted) fitMetric(index *npclv.Index, sample []npclv.Example) {
 }
 
 func (m *Model) fitSecondStage(examples []heldOut) {
-	if m.threshold = always; m.options.Escalation == Auto {
+	if m.threshold, m.reach = always, candidateGap; m.options.Escalation == Auto {
 		m.threshold = fitThreshold(examples, m.sharpness)
 	}
 	if m.options.Combine == Fuse {
@@ -130,6 +131,8 @@ func (m *Model) fitSecondStage(examples []heldOut) {
 		trials, m.farShare = m.trials(examples)
 		if m.fusion, helps = fitFusion(trials); !helps && m.options.Escalation == Auto {
 			m.threshold = 0
+		} else if helps && m.fusion[0] > 0 {
+			m.reach = min(fusedGap/m.fusion[0], candidateGap)
 		}
 	}
 }

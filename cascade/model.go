@@ -34,7 +34,7 @@ type Summary struct {
 	// Latent says whether it has a latent-variable model.
 	Latent    bool    `json:"latent"`
 	Shrinkage float64 `json:"shrinkage"`
-	// EscalateBelow is the confidence under which a record goes to the second stage.
+	// EscalateBelow is the confidence under which a record goes to the second stage, if a second class is near.
 	EscalateBelow float64 `json:"escalate_below"`
 }
 

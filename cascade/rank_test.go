@@ -46,3 +46,24 @@ func TestBentProbabilitiesNeverSumPastOne(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyClassesWithinReachAreCompressedWith(t *testing.T) {
+	m := train(smallOptions(), generate(1, 4000, checkerboard)).Fit()
+	m.threshold = 1
+	test := generate(2, 500, checkerboard)
+	for _, m.reach = range []float64{0.05, 0.2} {
+		escalated := 0
+		for _, p := range m.Predict(nil, test) {
+			if p.Stage == StageNPCLV {
+				escalated++
+			}
+			lead := math.Log(p.SketchConfidence / (1 - p.SketchConfidence))
+			if (p.Stage == StageNPCLV) != (lead < m.reach) && math.Abs(lead-m.reach) > 0.01 {
+				t.Fatalf("with a reach of %v, a lead of %v is answered by %s", m.reach, lead, p.Stage)
+			}
+		}
+		if escalated == 0 || escalated == len(test) {
+			t.Errorf("a reach of %v divides no records", m.reach)
+		}
+	}
+}
