@@ -15,6 +15,8 @@ const (
 	// A batch ends at whichever of these comes first.
 	batchRecords, batchBytes = 1024, 2 << 20
 	tickInterval             = 100 * time.Millisecond
+	// Waking up is most of what an idle daemon costs, so the ticks slow down after so long without a record.
+	idleAfter, idleTickInterval = 3 * time.Second, 500 * time.Millisecond
 	// At the start, learning waits so long for the group, so that a backlog is not read twice.
 	firstAssignmentWait = 5 * time.Second
 )
@@ -37,7 +39,8 @@ type loop struct {
 }
 
 func (l *loop) run(ctx context.Context) {
-	ticker := time.NewTicker(tickInterval)
+	interval, lastRecord := tickInterval, time.Now()
+	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	l.lastCheckpoint = time.Now()
 	l.awaitAssignment(ctx)
@@ -51,7 +54,11 @@ func (l *loop) run(ctx context.Context) {
 			err = l.replaced(err)
 		}
 		if len(l.fetched) > 0 {
-			wake = busy
+			wake, lastRecord = busy, time.Now()
+		}
+		if wanted := l.tickInterval(lastRecord); wanted != interval {
+			interval = wanted
+			ticker.Reset(interval)
 		}
 		if out != nil {
 			l.output.parcels <- out // blocks while the broker is slow
@@ -67,6 +74,13 @@ func (l *loop) run(ctx context.Context) {
 			l.tick()
 		}
 	}
+}
+
+func (l *loop) tickInterval(lastRecord time.Time) time.Duration {
+	if l.freshness.fitting == nil && time.Since(lastRecord) > idleAfter { // the ticks time a fit
+		return idleTickInterval
+	}
+	return tickInterval
 }
 
 func (l *loop) awaitAssignment(ctx context.Context) {
