@@ -109,7 +109,7 @@ func (g *group) undoOfflineMistakes(f *founding) error {
 	spec, err := oldestSpec(g.board.Notes(specPrefix(f.Generation)))
 	switch {
 	case err != nil:
-	case g.specIsPinned && spec != nil && spec.CheckSame(g.spec()) != nil:
+	case g.specIsPinned && spec != nil && spec.CheckSame(g.Spec()) != nil:
 		g.log.Warn("the group has fixed another spec than an export or import did here, so those are moved aside")
 		err = g.retireSites()
 	case g.sites.Find(&site.Header{ID: f.Site}) != nil:

@@ -70,7 +70,7 @@ func (d *Daemon) wants(h *site.Header) (bool, error) {
 func (d *Daemon) take(set *site.Set) (taken []*site.Part, err error) {
 	d.sitesMutex.Lock()
 	defer d.sitesMutex.Unlock()
-	if err := d.spec().CheckSame(set.Spec); err != nil {
+	if err := d.Spec().CheckSame(set.Spec); err != nil {
 		return nil, err
 	}
 	for _, p := range set.Parts {
@@ -107,12 +107,6 @@ func (d *Daemon) take(set *site.Set) (taken []*site.Part, err error) {
 	d.siteHeaders = d.sites.Headers()
 	d.classifier.UseCalibrations(d.sites.Calibrations())
 	return taken, nil
-}
-
-func (d *Daemon) spec() *features.Spec {
-	d.mutex.Lock()
-	defer d.mutex.Unlock()
-	return d.classifier.Spec()
 }
 
 // loadPart returns the sketch file in a blob, which must hold just the part that the blob announces.
@@ -171,7 +165,7 @@ func (d *Daemon) fetchPart(ctx context.Context, b *board.Board, blob board.Blob,
 	if !wanted {
 		return nil, refusal, nil
 	}
-	if set, err = loadPart(ctx, b, blob, &h, d.spec().Size()); errors.Is(err, board.ErrUnreadable) {
+	if set, err = loadPart(ctx, b, blob, &h, d.Spec().Size()); errors.Is(err, board.ErrUnreadable) {
 		return nil, err, nil
 	}
 	return set, nil, err

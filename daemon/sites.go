@@ -29,7 +29,7 @@ func (e *exchange) keep(ctx context.Context) error {
 	if err := e.board.Sync(ctx); err != nil {
 		return err
 	}
-	if e.spec() == nil {
+	if e.Spec() == nil {
 		return e.findSpec(ctx)
 	}
 	_, err := e.receive(ctx, e.board, e.board.Blobs(siteKind), e.seen, func(h *site.Header) error { return h.CheckTrust(e.config.Site.TrustedKeys) })
@@ -104,7 +104,7 @@ func (e *exchange) publish(ctx context.Context) error {
 	}
 	h, sums := e.ownPart(settings.Name)
 	e.mutex.Unlock()
-	if err := e.send(ctx, e.spec(), h, sums); err != nil {
+	if err := e.send(ctx, e.Spec(), h, sums); err != nil {
 		return err
 	}
 	e.published = time.Now()

@@ -64,6 +64,13 @@ func oldestSpec(proposals []board.Note) (*features.Spec, error) {
 	return features.DecodeSpec(encoded)
 }
 
+// Spec returns the feature spec, or nil during warm-up.
+func (d *Daemon) Spec() *features.Spec {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	return d.classifier.Spec()
+}
+
 // candidateSpec returns the spec that this replica would have the group take, if it has one. With a sketch
 // topic, its own must first win there.
 func (d *Daemon) candidateSpec() *features.Spec {
@@ -102,7 +109,7 @@ func (d *Daemon) adoptSpec(spec *features.Spec) error {
 
 // needSpec ends warm-up, with the given spec or else an inferred one, unless the group has ended it otherwise.
 func (d *Daemon) needSpec(ctx context.Context, given *features.Spec) (err error) {
-	if d.spec() != nil {
+	if d.Spec() != nil {
 		return nil
 	}
 	if d.offline {
@@ -121,7 +128,7 @@ func (d *Daemon) needSpec(ctx context.Context, given *features.Spec) (err error)
 		d.offerSpec(given)
 	}
 	signal(d.group.nudge)
-	for start := time.Now(); d.spec() == nil; broker.Sleep(ctx, 20*time.Millisecond) {
+	for start := time.Now(); d.Spec() == nil; broker.Sleep(ctx, 20*time.Millisecond) {
 		d.mutex.Lock()
 		err := d.specErr
 		d.mutex.Unlock()

@@ -28,7 +28,7 @@ func (d *Daemon) export(ctx context.Context, r Request) error {
 	d.mutex.Lock()
 	h, sums := d.ownPart(name)
 	d.mutex.Unlock()
-	set := d.signed(d.spec(), h, sums)
+	set := d.signed(d.Spec(), h, sums)
 	if r.Arguments.Get("all") == "true" && len(d.sites.Parts) > 0 {
 		if err := set.Merge(&d.sites.Set); err != nil {
 			return err
@@ -67,7 +67,7 @@ func (d *Daemon) importFile(ctx context.Context, r Request) error {
 			}
 		}
 	}
-	if d.spec() == nil { // a bad file must not fix the spec
+	if d.Spec() == nil { // a bad file must not fix the spec
 		if _, err := set.Sum(); err != nil {
 			return err
 		}

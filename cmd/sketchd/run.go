@@ -1,13 +1,18 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"os"
 	"runtime/debug"
+	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sketchd/sketchd/daemon"
+	"github.com/sketchd/sketchd/features"
+	"github.com/sketchd/sketchd/internal/broker"
 	"github.com/sketchd/sketchd/internal/parallel"
 )
 
@@ -24,11 +29,14 @@ func newRun() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			tuneRuntime()
+			// A little CPU buys prompt answers and a small heap.
+			parallel.KeepSpare(2)
+			setGCPercent(35)
 			d, err := daemon.New(c, log)
 			if err != nil {
 				return err
 			}
+			go collectLessForImages(cmd.Context(), d)
 			return errors.Join(d.Run(cmd.Context()), d.Close())
 		},
 	}
@@ -36,10 +44,20 @@ func newRun() *cobra.Command {
 	return cmd
 }
 
-// tuneRuntime trades a little CPU for prompt answers and a small heap.
-func tuneRuntime() {
-	parallel.KeepSpare(2)
+func setGCPercent(percent int) {
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(35)
+		debug.SetGCPercent(percent)
+	}
+}
+
+// collectLessForImages waits for the spec. Decoding even a small image leaves some 50 KB of garbage.
+func collectLessForImages(ctx context.Context, d *daemon.Daemon) {
+	for d.Spec() == nil {
+		if !broker.Sleep(ctx, time.Second) {
+			return
+		}
+	}
+	if slices.ContainsFunc(d.Spec().Fields, func(f features.Field) bool { return f.Type == features.Image }) {
+		setGCPercent(100)
 	}
 }
