@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	patchSide = 5
+	patchSide = kernel.PatchRows
 	// contrastFloor is added to a patch's variance, so that noise in flat areas stays small.
 	contrastFloor = 40
 	// Responses count in halves of the least of CNN.Units. A rectifier opens at half a standard deviation, which is that unit.
@@ -62,7 +62,8 @@ type cell []int32
 
 type convScratch struct {
 	pixels    []uint32
-	gains     []int16
+	contrast  kernel.Contrast
+	gains     []int16 // at each patch's origin, responseScale·2¹⁵ over its contrast
 	cellGains []int16
 	origins   []int32
 	pools     []float32
@@ -119,7 +120,6 @@ func (c *convolution) size() int { return c.Size }
 func (c *convolution) apply(dst Rows, inputs []Input, s *scratch) {
 	for i := range inputs {
 		if pixels := inputs[i].Images[c.image]; len(pixels) > 0 {
-			c.normalise(pixels, &s.conv)
 			c.convolve(pixels, &s.conv)
 			if c.Mirrored > 0 {
 				c.joinMirrored(&s.conv)
@@ -129,46 +129,10 @@ func (c *convolution) apply(dst Rows, inputs []Input, s *scratch) {
 	}
 }
 
-// normalise sets the gain at each patch's origin to responseScale·2¹⁵ over its contrast, or to 0 if it is flat.
-func (c *convolution) normalise(pixels []byte, s *convScratch) {
-	channels := c.shape.Channels
-	stride, run := c.shape.Width*channels, patchSide*channels
-	s.gains = kernel.Grow(s.gains, len(pixels))
-	// Of each column of pixels, over the rows of a patch.
-	width := c.shape.Width
-	var sums, squares [maxSide]int32
-	var rowSums, rowSquares [patchSide][maxSide]int32
-	n := int32(patchSide * run)
-	for y := range c.shape.Height {
-		oldSums, oldSquares, row := &rowSums[y%patchSide], &rowSquares[y%patchSide], pixels[y*stride:][:stride]
-		for x := range width {
-			sum := int32(row[x*channels])
-			square := sum * sum
-			if channels == 3 {
-				green, blue := int32(row[3*x+1]), int32(row[3*x+2])
-				sum, square = sum+green+blue, square+green*green+blue*blue
-			}
-			sums[x], squares[x] = sums[x]+sum-oldSums[x], squares[x]+square-oldSquares[x]
-			oldSums[x], oldSquares[x] = sum, square
-		}
-		var sum, square int32
-		for x := 0; x < width && y >= patchSide-1; x++ {
-			sum, square = sum+sums[x], square+squares[x]
-			if left := x - patchSide + 1; left >= 0 {
-				spread, gain := n*square-sum*sum, int16(0)
-				if spread >= n*n {
-					gain = int16(float32(responseScale<<15*n)/float32(math.Sqrt(float64(float32(spread+contrastFloor*n*n)))) + 0.5)
-				}
-				s.gains[(y-patchSide+1)*stride+left*channels] = gain
-				sum, square = sum-sums[left], square-squares[left]
-			}
-		}
-	}
-}
-
 // convolve sums each filter's rectified responses over each cell.
 func (c *convolution) convolve(pixels []byte, s *convScratch) {
-	each := 2 * c.filters.Len()
+	each, channels := 2*c.filters.Len(), c.shape.Channels
+	s.gains = s.contrast.Gains(pixels, c.shape.Width*channels, patchSide*channels, contrastFloor, responseScale<<15)
 	s.pixels, s.pools = kernel.PairPixels(s.pixels, pixels), kernel.Grow(s.pools, each*len(c.cells))
 	for i, cell := range c.cells {
 		s.choose(cell)

@@ -23,6 +23,12 @@ func tileSmallAVX(c *uint32, cRow int, a *uint32, aRow int, aStep int, panel *ui
 func convolvePoolAVX(above *float32, below *float32, pixels *uint32, origins *int32, gains *int16, tiles int, taps *int32, steps int, panel *int8, scales *int16, bias int32)
 
 //go:noescape
+func columnMomentsAVX(sums *int32, squares *int32, pixels *uint8, stride int, halfBlocks int)
+
+//go:noescape
+func patchGainsAVX(gains *int16, sums *int32, squares *int32, blocks int, run int, n int32, floor int32, scale float32)
+
+//go:noescape
 func cosSinAVX(cos *int16, sin *int16, phases *int32, doubleBlocks int, twiceAmplitude int32)
 
 //go:noescape

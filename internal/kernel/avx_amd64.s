@@ -2500,11 +2500,121 @@ loop38:
 	VZEROUPPER
 	RET
 
+// func columnMomentsAVX(sums *int32, squares *int32, pixels *uint8, stride int, halfBlocks int)
+// Requires: AVX, AVX2
+TEXT ·columnMomentsAVX(SB), NOSPLIT, $0-40
+	MOVQ sums+0(FP), AX
+	MOVQ squares+8(FP), CX
+	MOVQ pixels+16(FP), DX
+	MOVQ stride+24(FP), BX
+	MOVQ halfBlocks+32(FP), SI
+
+loop39:
+	VXORPS    Y0, Y0, Y0
+	VXORPS    Y1, Y1, Y1
+	MOVQ      DX, DI
+	VPMOVZXBD (DI), Y2
+	VPADDD    Y2, Y0, Y0
+	VPMADDWD  Y2, Y2, Y2
+	VPADDD    Y2, Y1, Y1
+	ADDQ      BX, DI
+	VPMOVZXBD (DI), Y2
+	VPADDD    Y2, Y0, Y0
+	VPMADDWD  Y2, Y2, Y2
+	VPADDD    Y2, Y1, Y1
+	ADDQ      BX, DI
+	VPMOVZXBD (DI), Y2
+	VPADDD    Y2, Y0, Y0
+	VPMADDWD  Y2, Y2, Y2
+	VPADDD    Y2, Y1, Y1
+	ADDQ      BX, DI
+	VPMOVZXBD (DI), Y2
+	VPADDD    Y2, Y0, Y0
+	VPMADDWD  Y2, Y2, Y2
+	VPADDD    Y2, Y1, Y1
+	ADDQ      BX, DI
+	VPMOVZXBD (DI), Y2
+	VPADDD    Y2, Y0, Y0
+	VPMADDWD  Y2, Y2, Y2
+	VPADDD    Y2, Y1, Y1
+	ADDQ      BX, DI
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y1, (CX)
+	ADDQ      $0x00000008, DX
+	ADDQ      $0x00000020, AX
+	ADDQ      $0x00000020, CX
+	DECQ      SI
+	JNZ       loop39
+	VZEROUPPER
+	RET
+
+// func patchGainsAVX(gains *int16, sums *int32, squares *int32, blocks int, run int, n int32, floor int32, scale float32)
+// Requires: AVX, AVX2
+TEXT ·patchGainsAVX(SB), NOSPLIT, $0-52
+	MOVQ         gains+0(FP), AX
+	MOVQ         sums+8(FP), CX
+	MOVQ         squares+16(FP), DX
+	VBROADCASTSS n+40(FP), Y0
+	VBROADCASTSS floor+44(FP), Y1
+	VBROADCASTSS scale+48(FP), Y2
+	MOVL         $0x3f000000, BX
+	VMOVD        BX, X3
+	VPBROADCASTD X3, Y3
+	VPMULLD      Y0, Y0, Y4
+	MOVQ         blocks+24(FP), BX
+
+loop40:
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	MOVQ   run+32(FP), SI
+
+loop41:
+	VPADDD     -4(CX)(SI*4), Y5, Y5
+	VPADDD     -4(DX)(SI*4), Y7, Y7
+	VPADDD     28(CX)(SI*4), Y6, Y6
+	VPADDD     28(DX)(SI*4), Y8, Y8
+	DECQ       SI
+	JNZ        loop41
+	VPMULLD    Y0, Y7, Y7
+	VPMULLD    Y5, Y5, Y5
+	VPSUBD     Y5, Y7, Y7
+	VPCMPGTD   Y7, Y4, Y5
+	VPADDD     Y1, Y7, Y7
+	VCVTDQ2PS  Y7, Y7
+	VSQRTPS    Y7, Y7
+	VDIVPS     Y7, Y2, Y7
+	VADDPS     Y3, Y7, Y7
+	VCVTTPS2DQ Y7, Y7
+	VPANDN     Y7, Y5, Y7
+	VPMULLD    Y0, Y8, Y8
+	VPMULLD    Y6, Y6, Y6
+	VPSUBD     Y6, Y8, Y8
+	VPCMPGTD   Y8, Y4, Y5
+	VPADDD     Y1, Y8, Y8
+	VCVTDQ2PS  Y8, Y8
+	VSQRTPS    Y8, Y8
+	VDIVPS     Y8, Y2, Y8
+	VADDPS     Y3, Y8, Y8
+	VCVTTPS2DQ Y8, Y8
+	VPANDN     Y8, Y5, Y8
+	VPACKSSDW  Y8, Y7, Y5
+	VPERMQ     $0xd8, Y5, Y5
+	VMOVDQU    Y5, (AX)
+	ADDQ       $0x00000020, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	DECQ       BX
+	JNZ        loop40
+	VZEROUPPER
+	RET
+
 // func cosSinAVX(cos *int16, sin *int16, phases *int32, doubleBlocks int, twiceAmplitude int32)
 // Requires: AVX, AVX2, AVX512BW, AVX512F
 TEXT ·cosSinAVX(SB), NOSPLIT, $0-36
 	CMPB         ·active+0(SB), $0x00
-	JEQ          avx2_39
+	JEQ          avx2_42
 	MOVQ         cos+0(FP), AX
 	MOVQ         sin+8(FP), CX
 	MOVQ         phases+16(FP), DX
@@ -2527,7 +2637,7 @@ TEXT ·cosSinAVX(SB), NOSPLIT, $0-36
 	VPBROADCASTW X5, Z5
 	MOVQ         doubleBlocks+24(FP), BX
 
-loop40:
+loop43:
 	VMOVUPS      (DX), Z6
 	VPSLLD       $0x0c, Z6, Z6
 	VPSRAD       $0x10, Z6, Z6
@@ -2568,11 +2678,11 @@ loop40:
 	ADDQ         $0x00000040, CX
 	ADDQ         $0x00000080, DX
 	DECQ         BX
-	JNZ          loop40
+	JNZ          loop43
 	VZEROUPPER
 	RET
 
-avx2_39:
+avx2_42:
 	MOVQ         cos+0(FP), AX
 	MOVQ         sin+8(FP), CX
 	MOVQ         phases+16(FP), DX
@@ -2595,7 +2705,7 @@ avx2_39:
 	VPBROADCASTW X5, Y5
 	MOVQ         doubleBlocks+24(FP), BX
 
-loop41:
+loop44:
 	VMOVUPS   (DX), Y6
 	VPSLLD    $0x0c, Y6, Y6
 	VPSRAD    $0x10, Y6, Y6
@@ -2673,7 +2783,7 @@ loop41:
 	ADDQ      $0x00000020, CX
 	ADDQ      $0x00000040, DX
 	DECQ      BX
-	JNZ       loop41
+	JNZ       loop44
 	VZEROUPPER
 	RET
 
@@ -2681,12 +2791,12 @@ loop41:
 // Requires: AVX, AVX2, AVX512F
 TEXT ·widenAVX(SB), NOSPLIT, $0-24
 	CMPB ·active+0(SB), $0x00
-	JEQ  avx2_42
+	JEQ  avx2_45
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
 	MOVQ blocks+16(FP), DX
 
-loop43:
+loop46:
 	VPMOVSXDQ (CX), Z0
 	VPADDQ    (AX), Z0, Z0
 	VMOVUPS   Z0, (AX)
@@ -2696,16 +2806,16 @@ loop43:
 	ADDQ      $0x00000040, CX
 	ADDQ      $0x00000080, AX
 	DECQ      DX
-	JNZ       loop43
+	JNZ       loop46
 	VZEROUPPER
 	RET
 
-avx2_42:
+avx2_45:
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
 	MOVQ blocks+16(FP), DX
 
-loop44:
+loop47:
 	VPMOVSXDQ (CX), Y0
 	VPADDQ    (AX), Y0, Y0
 	VMOVUPS   Y0, (AX)
@@ -2721,7 +2831,7 @@ loop44:
 	ADDQ      $0x00000040, CX
 	ADDQ      $0x00000080, AX
 	DECQ      DX
-	JNZ       loop44
+	JNZ       loop47
 	VZEROUPPER
 	RET
 
@@ -2729,12 +2839,12 @@ loop44:
 // Requires: AVX, AVX2, AVX512F
 TEXT ·widenShortAVX(SB), NOSPLIT, $0-24
 	CMPB ·active+0(SB), $0x00
-	JEQ  avx2_45
+	JEQ  avx2_48
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
 	MOVQ blocks+16(FP), DX
 
-loop46:
+loop49:
 	VPMOVSXWQ (CX), Z0
 	VPADDQ    (AX), Z0, Z0
 	VMOVUPS   Z0, (AX)
@@ -2744,16 +2854,16 @@ loop46:
 	ADDQ      $0x00000020, CX
 	ADDQ      $0x00000080, AX
 	DECQ      DX
-	JNZ       loop46
+	JNZ       loop49
 	VZEROUPPER
 	RET
 
-avx2_45:
+avx2_48:
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
 	MOVQ blocks+16(FP), DX
 
-loop47:
+loop50:
 	VPMOVSXWQ (CX), Y0
 	VPADDQ    (AX), Y0, Y0
 	VMOVUPS   Y0, (AX)
@@ -2769,7 +2879,7 @@ loop47:
 	ADDQ      $0x00000020, CX
 	ADDQ      $0x00000080, AX
 	DECQ      DX
-	JNZ       loop47
+	JNZ       loop50
 	VZEROUPPER
 	RET
 
@@ -2777,17 +2887,17 @@ loop47:
 // Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·squaredDistancesAVX(SB), NOSPLIT, $0-40
 	CMPB ·active+0(SB), $0x00
-	JEQ  avx2_48
+	JEQ  avx2_51
 	MOVQ dst+0(FP), AX
 	MOVQ panels+16(FP), CX
 	MOVQ count+32(FP), DX
 
-loop49:
+loop52:
 	MOVQ   x+8(FP), BX
 	VXORPS Z0, Z0, Z0
 	MOVQ   steps+24(FP), SI
 
-loop50:
+loop53:
 	VPBROADCASTD (BX), Z1
 	PREFETCHT0   2048(CX)
 	VPSUBW       (CX), Z1, Z1
@@ -2796,26 +2906,26 @@ loop50:
 	ADDQ         $0x00000004, BX
 	ADDQ         $0x00000040, CX
 	DECQ         SI
-	JNZ          loop50
+	JNZ          loop53
 	VMOVUPS      Z0, (AX)
 	ADDQ         $0x00000040, AX
 	DECQ         DX
-	JNZ          loop49
+	JNZ          loop52
 	VZEROUPPER
 	RET
 
-avx2_48:
+avx2_51:
 	MOVQ dst+0(FP), AX
 	MOVQ panels+16(FP), CX
 	MOVQ count+32(FP), DX
 
-loop51:
+loop54:
 	MOVQ   x+8(FP), BX
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   steps+24(FP), SI
 
-loop52:
+loop55:
 	VPBROADCASTD (BX), Y2
 	PREFETCHT0   2048(CX)
 	VPSUBW       (CX), Y2, Y3
@@ -2827,12 +2937,12 @@ loop52:
 	ADDQ         $0x00000004, BX
 	ADDQ         $0x00000040, CX
 	DECQ         SI
-	JNZ          loop52
+	JNZ          loop55
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $0x00000040, AX
 	DECQ         DX
-	JNZ          loop51
+	JNZ          loop54
 	VZEROUPPER
 	RET
 
@@ -2840,14 +2950,14 @@ loop52:
 // Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F
 TEXT ·sparseProductsAVX(SB), NOSPLIT, $0-40
 	CMPB   ·active+0(SB), $0x00
-	JEQ    avx2_53
+	JEQ    avx2_56
 	MOVQ   x+8(FP), AX
 	MOVQ   chosen+16(FP), CX
 	MOVQ   panel+32(FP), DX
 	VXORPS Z0, Z0, Z0
 	MOVQ   count+24(FP), BX
 
-loop54:
+loop57:
 	MOVLQSX      (CX), SI
 	VPBROADCASTD (AX)(SI*2), Z1
 	SHLQ         $0x05, SI
@@ -2856,13 +2966,13 @@ loop54:
 	VPADDD       Z1, Z0, Z0
 	ADDQ         $0x00000004, CX
 	DECQ         BX
-	JNZ          loop54
+	JNZ          loop57
 	MOVQ         dst+0(FP), AX
 	VMOVUPS      Z0, (AX)
 	VZEROUPPER
 	RET
 
-avx2_53:
+avx2_56:
 	MOVQ   x+8(FP), AX
 	MOVQ   chosen+16(FP), CX
 	MOVQ   panel+32(FP), DX
@@ -2870,7 +2980,7 @@ avx2_53:
 	VXORPS Y1, Y1, Y1
 	MOVQ   count+24(FP), BX
 
-loop55:
+loop58:
 	MOVLQSX      (CX), SI
 	VPBROADCASTD (AX)(SI*2), Y2
 	SHLQ         $0x05, SI
@@ -2882,7 +2992,7 @@ loop55:
 	VPADDD       Y2, Y1, Y1
 	ADDQ         $0x00000004, CX
 	DECQ         BX
-	JNZ          loop55
+	JNZ          loop58
 	MOVQ         dst+0(FP), AX
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -2893,14 +3003,14 @@ loop55:
 // Requires: AVX, AVX2, AVX512DQ, AVX512F
 TEXT ·shiftInAVX(SB), NOSPLIT, $0-32
 	CMPB         ·active+0(SB), $0x00
-	JEQ          avx2_56
+	JEQ          avx2_59
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	VBROADCASTSS down+24(FP), Z0
 	VBROADCASTSS up+28(FP), Z1
 	MOVQ         blocks+16(FP), DX
 
-loop57:
+loop60:
 	VMOVUPS   (AX), Z2
 	VPMOVZXWD (CX), Z3
 	VPSRLVD   Z0, Z2, Z2
@@ -2910,18 +3020,18 @@ loop57:
 	ADDQ      $0x00000020, CX
 	ADDQ      $0x00000040, AX
 	DECQ      DX
-	JNZ       loop57
+	JNZ       loop60
 	VZEROUPPER
 	RET
 
-avx2_56:
+avx2_59:
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	VBROADCASTSS down+24(FP), Y0
 	VBROADCASTSS up+28(FP), Y1
 	MOVQ         blocks+16(FP), DX
 
-loop58:
+loop61:
 	VMOVUPS   (AX), Y2
 	VPMOVZXWD (CX), Y3
 	VPSRLVD   Y0, Y2, Y2
@@ -2937,7 +3047,7 @@ loop58:
 	ADDQ      $0x00000020, CX
 	ADDQ      $0x00000040, AX
 	DECQ      DX
-	JNZ       loop58
+	JNZ       loop61
 	VZEROUPPER
 	RET
 
@@ -2947,11 +3057,11 @@ TEXT ·prefetchAVX(SB), NOSPLIT, $0-16
 	MOVQ first+0(FP), AX
 	MOVQ lines+8(FP), CX
 
-loop59:
+loop62:
 	PREFETCHT0 (AX)
 	ADDQ       $0x00000040, AX
 	DECQ       CX
-	JNZ        loop59
+	JNZ        loop62
 	RET
 
 // func addScaledAVX(dst *float32, src *float32, blocks int, scale float32)
@@ -2962,7 +3072,7 @@ TEXT ·addScaledAVX(SB), NOSPLIT, $0-28
 	VBROADCASTSS scale+24(FP), Y0
 	MOVQ         blocks+16(FP), DX
 
-loop60:
+loop63:
 	VMOVUPS     (AX), Y1
 	VFMADD231PS (CX), Y0, Y1
 	VMOVUPS     Y1, (AX)
@@ -2972,7 +3082,7 @@ loop60:
 	ADDQ        $0x00000040, CX
 	ADDQ        $0x00000040, AX
 	DECQ        DX
-	JNZ         loop60
+	JNZ         loop63
 	VZEROUPPER
 	RET
 
@@ -2984,7 +3094,7 @@ TEXT ·leakAVX(SB), NOSPLIT, $0-28
 	VBROADCASTSS slope+24(FP), Y0
 	MOVQ         blocks+16(FP), DX
 
-loop61:
+loop64:
 	VMOVUPS   (AX), Y1
 	VMOVUPS   (CX), Y3
 	VMULPS    Y0, Y1, Y2
@@ -2998,7 +3108,7 @@ loop61:
 	ADDQ      $0x00000040, AX
 	ADDQ      $0x00000040, CX
 	DECQ      DX
-	JNZ       loop61
+	JNZ       loop64
 	VZEROUPPER
 	RET
 
@@ -3011,13 +3121,13 @@ TEXT ·softmaxAVX(SB), NOSPLIT, $0-28
 	VPBROADCASTD X0, Y0
 	MOVQ         blocks+8(FP), CX
 
-loop62:
+loop65:
 	VMOVUPS      (AX), Y1
 	VMAXPS       32(AX), Y1, Y1
 	VMAXPS       Y1, Y0, Y0
 	ADDQ         $0x00000040, AX
 	DECQ         CX
-	JNZ          loop62
+	JNZ          loop65
 	VEXTRACTI128 $0x01, Y0, X1
 	VMAXPS       X1, X0, X0
 	VPSHUFD      $0x4e, X0, X1
@@ -3055,7 +3165,7 @@ loop62:
 	VXORPS       Y10, Y10, Y10
 	MOVQ         blocks+8(FP), CX
 
-loop63:
+loop66:
 	VSUBPS       (AX), Y0, Y11
 	VMULPS       Y7, Y11, Y11
 	VMOVUPS      Y11, (AX)
@@ -3092,7 +3202,7 @@ loop63:
 	VADDPS       Y13, Y10, Y10
 	ADDQ         $0x00000040, AX
 	DECQ         CX
-	JNZ          loop63
+	JNZ          loop66
 	VEXTRACTI128 $0x01, Y10, X0
 	VADDPS       X0, X10, X10
 	VPSHUFD      $0x4e, X10, X0
@@ -3112,14 +3222,14 @@ TEXT ·dotAVX(SB), NOSPLIT, $0-32
 	VXORPS Y0, Y0, Y0
 	MOVQ   blocks+24(FP), DX
 
-loop64:
+loop67:
 	VMOVDQU  (AX), Y1
 	VPMADDWD (CX), Y1, Y1
 	VPADDD   Y1, Y0, Y0
 	ADDQ     $0x00000020, AX
 	ADDQ     $0x00000020, CX
 	DECQ     DX
-	JNZ      loop64
+	JNZ      loop67
 	MOVQ     sums+0(FP), AX
 	VMOVDQU  Y0, (AX)
 	VZEROUPPER
@@ -3141,7 +3251,7 @@ TEXT ·coarseDistancesAVX(SB), NOSPLIT, $0-60
 	VPBROADCASTD X2, Y2
 	MOVQ         count+32(FP), SI
 
-loop65:
+loop68:
 	MOVQ   terms+40(FP), DI
 	MOVQ   panelBytes+24(FP), R8
 	ADDQ   R8, BX
@@ -3151,7 +3261,7 @@ loop65:
 	VPADDD 96(CX), Y0, Y6
 	MOVQ   termCount+48(FP), R8
 
-loop66:
+loop69:
 	MOVLQSX      (DI), R9
 	VMOVDQU      (DX)(R9*1), Y7
 	PREFETCHT0   (BX)(R9*1)
@@ -3186,7 +3296,7 @@ loop66:
 	VPADDD       Y7, Y6, Y6
 	ADDQ         $0x00000018, DI
 	DECQ         R8
-	JNZ          loop66
+	JNZ          loop69
 	VMOVDQU      Y3, (AX)
 	VMOVDQU      Y4, 32(AX)
 	VMOVDQU      Y5, 64(AX)
@@ -3195,7 +3305,7 @@ loop66:
 	ADDQ         $0x00000080, AX
 	ADDQ         $0x00000080, CX
 	DECQ         SI
-	JNZ          loop65
+	JNZ          loop68
 	VZEROUPPER
 	RET
 
@@ -3207,7 +3317,7 @@ TEXT ·addTailsAVX(SB), NOSPLIT, $8-32
 	MOVQ tails+16(FP), DX
 	MOVQ count+24(FP), BX
 
-loop67:
+loop70:
 	MOVL       (DX), SI
 	ANDL       $0x000fffff, SI
 	LEAQ       (CX)(SI*4), SI
@@ -3221,7 +3331,7 @@ loop67:
 	SHRL       $0x14, DI
 	MOVWLSX    2(SI), R8
 
-loop68:
+loop71:
 	MOVWQZX (SI), R9
 	MOVWLSX 2(SI), R10
 	IMULL   R8, R10
@@ -3257,10 +3367,10 @@ loop68:
 	ADDL    BP, (AX)(R15*4)
 	ADDQ    $0x00000010, SI
 	DECQ    DI
-	JNZ     loop68
+	JNZ     loop71
 	ADDQ    $0x00000004, DX
 	DECQ    BX
-	JNZ     loop67
+	JNZ     loop70
 	RET
 
 // func kthLaneMinimumAVX(values *int32, blocks int, k int32) int32
@@ -3275,12 +3385,12 @@ TEXT ·kthLaneMinimumAVX(SB), NOSPLIT, $64-28
 	VPBROADCASTD X1, Y1
 	MOVQ         blocks+8(FP), CX
 
-loop69:
+loop72:
 	VPMINSD      (AX), Y0, Y0
 	VPMINSD      32(AX), Y1, Y1
 	ADDQ         $0x00000040, AX
 	DECQ         CX
-	JNZ          loop69
+	JNZ          loop72
 	VXORPS       Y2, Y2, Y2
 	VXORPS       Y3, Y3, Y3
 	VMOVDQU      Y0, (SP)
@@ -3393,7 +3503,7 @@ TEXT ·maskBelowAVX(SB), NOSPLIT, $0-28
 	VBROADCASTSS bound+24(FP), Y0
 	MOVQ         blocks+16(FP), DX
 
-loop70:
+loop73:
 	VPCMPGTD  (CX), Y0, Y1
 	VMOVMSKPS Y1, BX
 	MOVB      BL, (AX)
@@ -3403,7 +3513,7 @@ loop70:
 	ADDQ      $0x00000040, CX
 	ADDQ      $0x00000002, AX
 	DECQ      DX
-	JNZ       loop70
+	JNZ       loop73
 	VZEROUPPER
 	RET
 
@@ -3416,7 +3526,7 @@ TEXT ·indicesAVX(SB), NOSPLIT, $0-32
 	XORQ BX, BX
 	MOVQ words+16(FP), SI
 
-loop71:
+loop74:
 	MOVQ    (CX), DI
 	LEAQ    (AX)(DX*4), R9
 	POPCNTQ DI, R8
@@ -3452,7 +3562,7 @@ some:
 	ADDQ   $0x00000008, CX
 	ADDQ   $0x00000040, BX
 	DECQ   SI
-	JNZ    loop71
+	JNZ    loop74
 	MOVQ   DX, ret+24(FP)
 	RET
 
@@ -3469,7 +3579,7 @@ TEXT ·logResidualsAVX(SB), NOSPLIT, $0-44
 	VPBROADCASTW X2, Y2
 	MOVQ         blocks+24(FP), BX
 
-loop72:
+loop75:
 	VMOVDQU      (CX), Y4
 	VPSUBW       (AX), Y4, Y3
 	VPMULHRSW    Y2, Y4, Y4
@@ -3489,7 +3599,7 @@ loop72:
 	ADDQ         $0x00000020, CX
 	ADDQ         $0x00000020, DX
 	DECQ         BX
-	JNZ          loop72
+	JNZ          loop75
 	VEXTRACTI128 $0x01, Y0, X1
 	VPADDD       X1, X0, X0
 	VPSHUFD      $0x4e, X0, X1
@@ -3509,7 +3619,7 @@ TEXT ·logCostsAVX(SB), NOSPLIT, $0-28
 	VXORPS       Y1, Y1, Y1
 	MOVQ         blocks+8(FP), CX
 
-loop73:
+loop76:
 	VPMOVZXWD    (AX), Y2
 	VPADDD       Y0, Y2, Y2
 	VCVTDQ2PS    Y2, Y2
@@ -3522,7 +3632,7 @@ loop73:
 	VPADDD       Y2, Y1, Y1
 	ADDQ         $0x00000020, AX
 	DECQ         CX
-	JNZ          loop73
+	JNZ          loop76
 	VEXTRACTI128 $0x01, Y1, X0
 	VPADDD       X0, X1, X1
 	VPSHUFD      $0x4e, X1, X0
@@ -3538,12 +3648,12 @@ loop73:
 // Requires: AVX, AVX2, AVX512BW, AVX512F, CMOV
 TEXT ·matchPatchesAVX(SB), NOSPLIT, $0-56
 	CMPB ·active+0(SB), $0x00
-	JEQ  avx2_74
+	JEQ  avx2_77
 	MOVQ origins+32(FP), AX
 	MOVQ stride+48(FP), CX
 	XORQ DX, DX
 
-runs75:
+runs78:
 	MOVQ         runs+40(FP), SI
 	MOVQ         x+16(FP), DI
 	MOVQ         y+24(FP), R8
@@ -3581,7 +3691,7 @@ runs75:
 	VPBROADCASTD X3, Z3
 	MOVQ         $0x00000005, BX
 
-loop76:
+loop79:
 	XORQ          DI, DI
 	VMOVUPS       (R8)(DI*1), Y4
 	VINSERTI64X4  $0x01, (R11)(DI*1), Z4, Z4
@@ -3692,7 +3802,7 @@ loop76:
 	ADDQ          $0x00000002, R8
 	ADDQ          $0x00000002, R11
 	DECQ          BX
-	JNZ           loop76
+	JNZ           loop79
 	MOVQ          best+0(FP), BX
 	MOVQ          overall+8(FP), DI
 	VXORPS        Y0, Y0, Y0
@@ -3708,16 +3818,16 @@ loop76:
 	VMOVUPS       Y0, (DI)(R9*1)
 	MOVQ          runs+40(FP), BX
 	CMPQ          DX, BX
-	JL            runs75
+	JL            runs78
 	VZEROUPPER
 	RET
 
-avx2_74:
+avx2_77:
 	MOVQ origins+32(FP), AX
 	MOVQ stride+48(FP), CX
 	XORQ DX, DX
 
-runs77:
+runs80:
 	MOVQ         runs+40(FP), SI
 	MOVQ         x+16(FP), DI
 	MOVQ         y+24(FP), R8
@@ -3741,7 +3851,7 @@ runs77:
 	VPBROADCASTD X3, Y3
 	MOVQ         $0x00000005, BX
 
-loop78:
+loop81:
 	XORQ       DI, DI
 	VMOVUPS    (R8)(DI*1), Y4
 	ADDQ       CX, DI
@@ -3844,7 +3954,7 @@ loop78:
 	VPMINUW    Y4, Y3, Y3
 	ADDQ       $0x00000002, R8
 	DECQ       BX
-	JNZ        loop78
+	JNZ        loop81
 	MOVQ       best+0(FP), BX
 	MOVQ       overall+8(FP), DI
 	VXORPS     Y0, Y0, Y0
@@ -3854,7 +3964,7 @@ loop78:
 	VMOVUPS    Y0, (DI)(SI*1)
 	MOVQ       runs+40(FP), BX
 	CMPQ       DX, BX
-	JL         runs77
+	JL         runs80
 	VZEROUPPER
 	RET
 
@@ -3865,14 +3975,14 @@ TEXT ·scaleAVX(SB), NOSPLIT, $0-20
 	VBROADCASTSS factor+16(FP), Y0
 	MOVQ         blocks+8(FP), CX
 
-loop79:
+loop82:
 	VMULPS  (AX), Y0, Y1
 	VMOVUPS Y1, (AX)
 	VMULPS  32(AX), Y0, Y1
 	VMOVUPS Y1, 32(AX)
 	ADDQ    $0x00000040, AX
 	DECQ    CX
-	JNZ     loop79
+	JNZ     loop82
 	VZEROUPPER
 	RET
 
@@ -3880,7 +3990,7 @@ loop79:
 // Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F
 TEXT ·maskAboveAVX(SB), NOSPLIT, $0-28
 	CMPB         ·active+0(SB), $0x00
-	JEQ          avx2_80
+	JEQ          avx2_83
 	MOVQ         masks+0(FP), AX
 	MOVQ         values+8(FP), CX
 	VBROADCASTSS limit+24(FP), Z0
@@ -3888,18 +3998,18 @@ TEXT ·maskAboveAVX(SB), NOSPLIT, $0-28
 	VXORPS       Z1, Z1, Z1
 	MOVQ         doubleBlocks+16(FP), DX
 
-loop81:
+loop84:
 	VPABSW  (CX), Z1
 	VPCMPUW $0x06, Z0, Z1, K1
 	KMOVD   K1, (AX)
 	ADDQ    $0x00000040, CX
 	ADDQ    $0x00000004, AX
 	DECQ    DX
-	JNZ     loop81
+	JNZ     loop84
 	VZEROUPPER
 	RET
 
-avx2_80:
+avx2_83:
 	MOVQ         masks+0(FP), AX
 	MOVQ         values+8(FP), CX
 	VBROADCASTSS limit+24(FP), Y0
@@ -3908,7 +4018,7 @@ avx2_80:
 	VPBROADCASTB X0, Y0
 	MOVQ         doubleBlocks+16(FP), DX
 
-loop82:
+loop85:
 	VMOVDQU   (CX), Y2
 	VPACKSSWB 32(CX), Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
@@ -3921,7 +4031,7 @@ loop82:
 	ADDQ      $0x00000040, CX
 	ADDQ      $0x00000004, AX
 	DECQ      DX
-	JNZ       loop82
+	JNZ       loop85
 	VZEROUPPER
 	RET
 
@@ -3940,7 +4050,7 @@ TEXT ·rootsAVX(SB), NOSPLIT, $0-28
 	VPBROADCASTD X3, Y3
 	MOVQ         blocks+16(FP), DX
 
-loop83:
+loop86:
 	VMULPS     (CX), Y0, Y4
 	VMAXPS     Y1, Y4, Y4
 	VSQRTPS    Y4, Y4
@@ -3958,7 +4068,7 @@ loop83:
 	ADDQ       $0x00000040, CX
 	ADDQ       $0x00000020, AX
 	DECQ       DX
-	JNZ        loop83
+	JNZ        loop86
 	VZEROUPPER
 	RET
 
@@ -3977,7 +4087,7 @@ TEXT ·foldAVX(SB), NOSPLIT, $0-64
 	VPSUBD       Y1, Y2, Y2
 	MOVQ         blocks+32(FP), R8
 
-loop84:
+loop87:
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R9
@@ -4010,7 +4120,7 @@ term:
 	VMOVDQU      Y3, (AX)(BX*2)
 	ADDQ         $0x00000010, BX
 	DECQ         R8
-	JNZ          loop84
+	JNZ          loop87
 	VZEROUPPER
 	RET
 
@@ -4023,7 +4133,7 @@ TEXT ·transposeAVX(SB), NOSPLIT, $0-40
 	MOVQ srcRow+24(FP), BX
 	MOVQ squares+32(FP), SI
 
-loop85:
+loop88:
 	MOVQ        DX, DI
 	VMOVDQU     (DI), X0
 	VINSERTI128 $0x01, (DI)(BX*4), Y0, Y0
@@ -4084,7 +4194,7 @@ loop85:
 	ADDQ        CX, AX
 	ADDQ        $0x00000020, DX
 	DECQ        SI
-	JNZ         loop85
+	JNZ         loop88
 	VZEROUPPER
 	RET
 
@@ -4098,12 +4208,12 @@ TEXT ·packAVX(SB), NOSPLIT, $0-40
 	SHLQ $0x06, BX
 	MOVQ rows+24(FP), SI
 
-loop86:
+loop89:
 	MOVQ CX, DI
 	MOVQ AX, R8
 	MOVQ count+32(FP), R9
 
-loop87:
+loop90:
 	PREFETCHT0 (DI)(DX*4)
 	VMOVDQU    (DI), Y0
 	VMOVDQU    Y0, (R8)
@@ -4112,10 +4222,10 @@ loop87:
 	ADDQ       $0x00000040, DI
 	ADDQ       BX, R8
 	DECQ       R9
-	JNZ        loop87
+	JNZ        loop90
 	ADDQ       DX, CX
 	ADDQ       $0x00000040, AX
 	DECQ       SI
-	JNZ        loop86
+	JNZ        loop89
 	VZEROUPPER
 	RET

@@ -12,6 +12,8 @@ type kernels struct {
 	tileInt          tileFunc
 	tileSmall        tileFunc // for words of four bytes; a path without it uses tileInt, for the same sums
 	convolvePool     func(above, below []float32, pixels []uint32, origins []int32, gains []int16, taps []int32, panel []int8, scales []int16, bias int16)
+	columnMoments    func(sums, squares []int32, pixels []byte, stride int)
+	patchGains       func(gains []int16, sums, squares []int32, run int, n, floor int32, scale float32)
 	cosSin           func(cos, sin []int16, phases []int32, amplitude int16) // of a multiple of 2·Lanes
 	widen            func(dst []int64, src []int32)
 	prefetch         func(values []int64) // of any length above 0

@@ -25,6 +25,12 @@ func assembledPaths() []kernels {
 var avx2 = kernels{
 	name:      "avx2",
 	tileSmall: assembledTile(tileSmallAVX).call,
+	columnMoments: func(sums, squares []int32, pixels []byte, stride int) {
+		columnMomentsAVX(&sums[0], &squares[0], &pixels[0], stride, 2*len(sums)/Lanes)
+	},
+	patchGains: func(gains []int16, sums, squares []int32, run int, n, floor int32, scale float32) {
+		patchGainsAVX(&gains[0], &sums[0], &squares[0], len(gains)/Lanes, run, n, floor, scale)
+	},
 	cosSin: func(cos, sin []int16, phases []int32, amplitude int16) {
 		cosSinAVX(&cos[0], &sin[0], &phases[0], len(phases)/Lanes/2, 2*int32(amplitude))
 	},

@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas32"
 	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
 )
 
 // Sizes on either side of each tile and block edge.
@@ -379,6 +380,37 @@ func TestElementwiseKernelsMatchTheirDefinitions(t *testing.T) {
 				root := min(math.Sqrt(max(float64(floats[i])*(1<<19), 0)), Amplitude)
 				if scaled[i] != 0.3*floats[i] || sums[i] != int64(7+v) || math.Abs(float64(roots[i])-root) > 0.501 {
 					t.Fatalf("length %d, element %d: %v, %d, %d", n, i, scaled[i], sums[i], roots[i])
+				}
+			}
+		}
+	})
+}
+
+func TestGainsMatchEachPatchsVariance(t *testing.T) {
+	const floor, scale = 40, 1 << 16
+	onEachPath(t, func(t *testing.T, rng *rand.Rand) {
+		var c Contrast
+		for range 200 {
+			run := 1 + rng.IntN(32)
+			stride, levels := run+3+rng.IntN(30), []int{1, 3, 4, 256}[rng.IntN(4)]
+			pixels := make([]byte, stride*(8+rng.IntN(4)))
+			for i := range pixels {
+				pixels[i] = byte(255 - rng.IntN(levels))
+			}
+			if len(pixels)-(PatchRows-1)*stride-run+1 < Lanes {
+				continue
+			}
+			for origin, gain := range c.Gains(pixels, stride, run, floor, scale) {
+				var patch []float64
+				for i := range PatchRows * run {
+					patch = append(patch, float64(pixels[origin+i/run*stride+i%run]))
+				}
+				variance, want := stat.PopVariance(patch, nil), 0.0
+				if variance > 1-1e-9 {
+					want = scale / math.Sqrt(variance+floor)
+				}
+				if math.Abs(float64(gain)-want) > 0.51 {
+					t.Fatalf("rows of %d, variance %v: got %d, want %v", run, variance, gain, want)
 				}
 			}
 		}

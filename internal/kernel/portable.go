@@ -34,6 +34,8 @@ var portable = kernels{
 	pack:             packPortable,
 	fold:             foldPortable,
 	roots:            rootsPortable,
+	columnMoments:    columnMomentsPortable,
+	patchGains:       patchGainsPortable,
 	widenShort:       widenPortable[int16],
 }
 

@@ -16,6 +16,8 @@ func main() {
 	productTile("tileInt", pairMultiplyAdd, VPADDD)
 	smallTile()
 	convolvePool()
+	columnMoments()
+	patchGains()
 	cosSin()
 	widen("widen", "int32", 4, func(src, dst Op) { VPMOVSXDQ(src, dst) })
 	widen("widenShort", "int16", 2, func(src, dst Op) { VPMOVSXWQ(src, dst) })
