@@ -39,9 +39,9 @@ def main() -> None:
             print_header("load", "records a second", "labeled", "p50 / p99, ms", "busy cores: its own", "all")
             for share in (0.1, 0.25, 0.5):
                 for label_every in (0, 100):
-                    measure(f"{share:.0%}", service, train, share * full, label_every)
+                    measure(f"{share:.0%}", service, test, share * full, label_every)
         with running(CACHE / "relay", broker, "relay") as process:
-            measure("50%, a bare relay", Service(process, broker, "relay"), train, full / 2, 0)
+            measure("50%, a bare relay", Service(process, broker, "relay"), test, full / 2, 0)
 
 
 if __name__ == "__main__":
