@@ -20,7 +20,6 @@ from workloads import KINDS, prepare
 
 MOST_BYTES = 400e6
 MOST_BYTES_A_SECOND = 100e6  # beyond that, a latency is the broker's
-ROUNDS = 5
 
 Trained = tuple[Service, Record]  # a learner's process, and its figures so far
 
@@ -29,13 +28,25 @@ def record_bytes(file: Path) -> int:
     return len(file.read_bytes().partition(b"\n")[0])
 
 
-def backlog_rate(service: Service, file: Path, label_every: int, guess: float, seconds: float) -> float:
-    """Return the records a CPU-second on a backlog of at least about so many seconds. Shorter ones size it."""
+def sized_backlog(service: Service, file: Path, label_every: int, guess: float, seconds: float) -> tuple[int, float]:
+    """Return the records and the CPU time of a backlog of at least about so many seconds. Shorter ones size it."""
     most = int(MOST_BYTES / record_bytes(file))
     count = min(int(guess) + 1, most)
     while (spent := max(service.backlog(file, count, label_every), 0.01)) < 0.8 * seconds and count < most:
         count = min(int(seconds * count / spent) + 1, most)
-    return count / spent
+    return count, spent
+
+
+def time_in_turns(learners: Collection[Trained], work: str, file: Path, rounds: int, seconds: float) -> None:
+    """Add each learner's rate over all its backlogs. They take turns, as a machine's speed drifts within seconds."""
+    label_every = int(work == "learning")
+    first = [sized_backlog(service, file, label_every, result[work], seconds) for service, result in learners]
+    spent = [cpu for _, cpu in first]
+    for _ in range(rounds - 1):
+        for i, (service, _) in enumerate(learners):
+            spent[i] += service.backlog(file, first[i][0], label_every)
+    for (_, result), (count, _), cpu in zip(learners, first, spent, strict=True):
+        result[f"kafka_{work}"] = rounds * count / cpu
 
 
 def half_load(service: Service, test: Path, full_rate: float) -> Record:
@@ -47,19 +58,14 @@ def half_load(service: Service, test: Path, full_rate: float) -> Record:
 
 
 def through_kafka(learners: Collection[Trained], train: Path, test: Path) -> None:
-    """Add the Kafka figures to each result. The learners take turns, as a machine's speed drifts within minutes."""
-    for service, result in learners:
+    """Add the Kafka figures to each result."""
+    for service, _ in learners:
         service.backlog(test, 1, 0)
-        result["kafka_answering"] = 0
-    for _ in range(ROUNDS):
-        for service, result in learners:
-            best = result["kafka_answering"]
-            result["kafka_answering"] = max(best, backlog_rate(service, test, 0, best or result["answering"], 1))
+    time_in_turns(learners, "answering", test, rounds=8, seconds=1)
     for service, result in learners:
         result.update(half_load(service, test, result["kafka_answering"]))
+    time_in_turns(learners, "learning", train, rounds=3, seconds=4)  # each backlog ends in a fit, so they are long
     for service, result in learners:
-        # In one piece, so that no fit is left out.
-        result["kafka_learning"] = backlog_rate(service, train, 1, result["learning"], 4)
         result["memory"] = service.memory("VmHWM")
 
 
@@ -103,7 +109,7 @@ def report(name: str, results: dict[str, Record]) -> None:
     rates = ["learning", "answering", "kafka_learning", "kafka_answering"]
     print_header(name, "accuracy", "learns", "answers", "learns, Kafka", "answers, Kafka", "p50 / p99, ms", "MiB")
     for learner, r in results.items():
-        notes = [f"`{r['settings']}`"] if r.get("settings") else []
+        notes = [f"`{' '.join(r['settings'].split())}`"] if r.get("settings") else []
         if r["learned"] < results["sketchd"]["learned"]:
             notes.append(f"stopped at {r['learned']:,}")
         title = learner + (f" ({', '.join(notes)})" if notes else "")
