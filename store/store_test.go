@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -29,14 +30,10 @@ func fill(t *testing.T, folder string, rng *rand.Rand) (history []Contents) {
 	for round := range 30 {
 		name, next := fmt.Sprint("section", rng.IntN(3)), Contents{}
 		changes := Contents{name: nil}
-		for other, section := range model {
-			next[other] = section
-		}
+		maps.Copy(next, model)
 		if delete(next, name); round%10 != 4 {
 			changes[name], next[name] = map[string][]byte{}, map[string][]byte{}
-			for key, value := range model[name] {
-				next[name][key] = value
-			}
+			maps.Copy(next[name], model[name])
 			for range 20 {
 				key, value := fmt.Sprint(rng.IntN(60)), bytes.Repeat([]byte{byte(round)}, 1+rng.IntN(2000))
 				if changes[name][key], next[name][key] = slices.Clip(value), value; rng.IntN(4) == 0 {

@@ -108,16 +108,14 @@ func newMechanism(settings config.Kafka) (mechanism sasl.Mechanism, err error) {
 
 // explain adds the likely cause to a failure to connect.
 func (c *Client) explain(err error) error {
-	var certificate *tls.CertificateVerificationError
-	var header tls.RecordHeaderError
 	switch {
 	case errors.Is(err, kafka.SASLAuthenticationFailed):
 		return Permanent{fmt.Errorf("the broker refused the credentials: check %skafka.sasl.username and the password: %w", c.prefix, err)}
 	case errors.Is(err, kafka.UnsupportedSASLMechanism) || errors.Is(err, kafka.IllegalSASLState):
 		return Permanent{fmt.Errorf("the listener does not offer this %skafka.sasl.mechanism: %w", c.prefix, err)}
-	case errors.As(err, &certificate):
+	case errors.As(err, new(*tls.CertificateVerificationError)):
 		return Permanent{fmt.Errorf("the broker's certificate is not trusted: check %skafka.tls.ca_file and the host name: %w", c.prefix, err)}
-	case errors.As(err, &header) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
+	case errors.As(err, new(tls.RecordHeaderError)) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
 		return fmt.Errorf("the broker hung up: check that the %skafka.tls and %[1]skafka.sasl settings match its listener: %w", c.prefix, err)
 	}
 	return err

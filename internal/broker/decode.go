@@ -1,12 +1,10 @@
 package broker
 
 import (
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -77,38 +75,25 @@ func batchHeaders(raw []byte) (headers []batchHeader) {
 // ration bytes. A batch that can never be read gives one Fetched with an error, and is passed over.
 func decode(p Partition, offset int64, response *kmsg.FetchResponseTopicPartition, ration int) (fetched []Fetched, next int64, err error) {
 	headers := batchHeaders(response.RecordBatches)
-	var short []batchHeader // franz-go reports an error for a malformed record in none of them
 	memory := newArena(headers)
 	defer memory.release()
 	options := kgo.ProcessFetchPartitionOpts{Offset: offset, IsolationLevel: kgo.ReadCommitted(), Topic: p.Topic, Partition: p.ID, Pools: []kgo.Pool{memory}}
-	result, next := kgo.ProcessFetchPartition(options, response, &rationed{ration}, func(m kgo.FetchBatchMetrics) {
+	var last batchHeader // of those whose checksums hold
+	result, next := kgo.ProcessFetchPartition(options, response, &rationed{ration}, func(kgo.FetchBatchMetrics) {
 		if len(headers) > 0 {
-			if headers[0].next > offset && m.NumRecords < headers[0].records {
-				short = append(short, headers[0])
-			}
-			headers = headers[1:]
+			last, headers = headers[0], headers[1:]
 		}
 	})
-	if errors.Is(result.Err, errRationUsed) {
-		result.Err, short = nil, short[:max(len(short)-1, 0)]
-	}
-	if result.Err != nil && len(short) == 0 { // such as a wrong checksum, which the next fetch may not have
+	switch {
+	case result.Err == nil || errors.Is(result.Err, errRationUsed):
+	case next < last.next:
+		cause := fmt.Errorf("the batch of offsets %d to %d cannot be read whole: it is malformed, or larger than %d bytes when decompressed", last.first, last.next-1, MaxBatchBytes)
+		lost := Fetched{Source: record.Source{Topic: p.Topic, Partition: p.ID, Offset: last.next - 1}, Time: math.MinInt64, Err: cause}
+		return append(convert(result.Records), lost), last.next, nil
+	case next == offset: // such as a wrong checksum, which the next fetch may not have
 		return nil, offset, result.Err
 	}
-	fetched = convert(result.Records)
-	for _, batch := range short {
-		// A last batch that gave nothing after others did is left for the next fetch, which tells its cause.
-		if batch.first >= next && next > offset {
-			break
-		}
-		cause := fmt.Errorf("the batch of offsets %d to %d cannot be read whole: it is malformed, or larger than %d bytes when decompressed", batch.first, batch.next-1, MaxBatchBytes)
-		fetched = append(fetched, Fetched{Message: record.Message{Source: record.Source{Topic: p.Topic, Partition: p.ID, Offset: batch.next - 1}}, Time: math.MinInt64, Err: cause})
-		next = max(next, batch.next)
-	}
-	if len(short) > 0 {
-		slices.SortStableFunc(fetched, func(a, b Fetched) int { return cmp.Compare(a.Source.Offset, b.Source.Offset) })
-	}
-	return fetched, next, nil
+	return convert(result.Records), next, nil
 }
 
 func convert(records []*kgo.Record) []Fetched {

@@ -28,11 +28,11 @@ func (t Topic) Allows(r Right) bool { return t.rights <= 0 || t.rights&(1<<r) !=
 // Probe logs in to each broker at the address that it advertises. It returns the cluster's id and those addresses.
 func (c *Client) Probe(ctx context.Context) (id string, addresses []string, err error) {
 	metadata, err := c.kafka.Metadata(ctx, &kafka.MetadataRequest{Topics: []string{}})
-	var network *net.OpError
+	network, failed := errors.AsType[*net.OpError](err)
 	switch {
-	case errors.As(err, &network) && network.Op == "dial":
+	case failed && network.Op == "dial":
 		return "", nil, fmt.Errorf("no broker answers: check the setting %sbrokers, and that Kafka runs: %w", c.prefix, network)
-	case network != nil:
+	case failed:
 		return "", nil, fmt.Errorf("something listens there, but does not take these %skafka.tls and %[1]skafka.sasl settings: %w", c.prefix, network)
 	case err != nil:
 		return "", nil, c.explain(err)

@@ -52,7 +52,7 @@ func compileProtobuf(schemas []schema) (decoder, error) {
 		if err != nil || proto.Unmarshal(encoded, file) != nil {
 			return nil, fmt.Errorf("%w: it does not give Protobuf schemas in the format serialized", ErrUnavailable)
 		}
-		file.Name = proto.String(cmp.Or(s.name, root))
+		file.Name = new(cmp.Or(s.name, root))
 		for i, name := range file.GetDependency() { // the Python client has its own path for this one
 			file.Dependency[i] = strings.Replace(name, "confluent/types/", "confluent/type/", 1)
 		}
