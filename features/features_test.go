@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode"
 
 	"github.com/sketchd/sketchd/internal/kernel"
 	"github.com/sketchd/sketchd/internal/must"
@@ -161,6 +162,19 @@ func TestGoldenDigest(t *testing.T) {
 	}
 	if got := fmt.Sprintf("%x", hash.Sum(nil)[:16]); got != "8b63db5f37c09802a30b9a1c2db7c909" || len(m.BlockSizes()) != 4 {
 		t.Errorf("digest %s on the %s path, with blocks %v", got, kernel.Path(), m.BlockSizes())
+	}
+}
+
+// Unicode's tables come with Go and x/text, and a new edition would change the features of the characters that it adds.
+func TestGoldenDigestOfEveryCharacter(t *testing.T) {
+	hash := sha256.New()
+	var text []byte
+	for r := range unicode.MaxRune + 1 {
+		text = appendNormalised(text[:0], []byte(string(r)))
+		hash.Write(append(text, byte(classOf(r))))
+	}
+	if got := fmt.Sprintf("%x", hash.Sum(nil)[:16]); got != "5ba28c87b5c64b191552cdd0db2af075" {
+		t.Errorf("digest %s with Unicode %s", got, unicode.Version)
 	}
 }
 
