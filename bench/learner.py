@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,7 +38,6 @@ class Learner(Protocol):
     def predict(self, records: list[Record]) -> list[str]: ...
 
 
-Setting = TypeVar("Setting")
 WORD = re.compile(r"\w+|[^\w\s:|]")
 
 
@@ -55,7 +54,7 @@ def numbers(record: Record) -> list[float]:
     return list(record["embedding"] if "embedding" in record else pixels(record).ravel().tolist())
 
 
-def best_of(task: Task, make: Callable[[Setting], Learner], grid: Sequence[Setting]) -> Learner:
+def best_of[Setting](task: Task, make: Callable[[Setting], Learner], grid: Sequence[Setting]) -> Learner:
     """Return a new learner with the setting that does best on the last fifth of the sample."""
     sample = task.sample[: 1500 if task.kind == "image" else None]
     cut = len(sample) * 4 // 5

@@ -42,7 +42,9 @@ class VowpalWabbit:
         if self.task.kind != "table":
             return self.line % tuple(numbers(record))
         values = self.values(record)
-        return self.line % ((*map(sub, values, self.centres), *values[len(self.centres) :]) if self.centres else values)
+        if self.centres:
+            values = (*map(sub, values, self.centres, strict=False), *values[len(self.centres) :])
+        return self.line % tuple(values)
 
     def learn(self, records: list[Record]) -> None:
         for record in records:
