@@ -27,10 +27,12 @@ def embedded(records: list[Record]) -> list[Record]:
     """Replace each text with its all-MiniLM-L6-v2 embedding: the mean of its tokens' states, at unit length."""
     model = "Xenova/all-MiniLM-L6-v2"
     tokenizer = Tokenizer.from_file(hf_hub_download(model, "tokenizer.json"))
+    tokenizer.padding = None
+    encode = tokenizer.compile().encode
     network = onnxruntime.InferenceSession(hf_hub_download(model, "onnx/model.onnx"))
     result = []
     for record in records:
-        ids = np.array([[token for token in tokenizer.encode(record["text"]).ids if token]])  # 0 pads
+        ids = np.array([encode(record["text"]).ids])
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         mean = network.run(None, inputs)[0][0].mean(axis=0)
         result.append({"embedding": (mean / np.linalg.norm(mean)).tolist(), "label": record["label"]})
