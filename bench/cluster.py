@@ -38,8 +38,8 @@ def running(*command: object, output: int = subprocess.PIPE) -> Iterator[subproc
 def kafka() -> Iterator[str]:
     """Run a broker, and give its address."""
     port, script = free_port(), Path(__file__).parent.parent / "scripts/kafka/run"
-    # Each of its collections stops it for 12 ms, and with a small heap they would make up the p99.
-    os.environ.setdefault("KAFKA_HEAP_OPTS", "-Xms4g -Xmx4g -Xmn3500m -XX:+AlwaysPreTouch")
+    # The serial collector's pauses of up to 45 ms would make up the p99.
+    os.environ.setdefault("KAFKA_HEAP_OPTS", "-Xms4g -Xmx4g -XX:+AlwaysPreTouch -XX:+UseZGC")
     with tempfile.TemporaryDirectory() as folder, running(script, folder, port, free_port(), output=subprocess.DEVNULL):
         address = f"127.0.0.1:{port}"
         AdminClient({"bootstrap.servers": address, "log_level": 0}).list_topics(timeout=300)
