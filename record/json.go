@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/json"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"math"
@@ -305,11 +306,11 @@ func (p *parser) string() ([]byte, error) {
 				return nil, p.expected("a string in UTF-8")
 			}
 			if escaped {
-				var unescaped string
-				if json.Unmarshal(in[start:i+1], &unescaped) != nil {
+				var err error
+				// Half a surrogate pair, which a cut text may end in, gives an error too, but becomes U+FFFD.
+				if text, err = jsontext.AppendUnquote(make([]byte, 0, len(text)), in[start:i+1]); err != nil && !json.Valid(in[start:i+1]) {
 					return nil, p.expected("a string with valid escapes")
 				}
-				text = []byte(unescaped)
 			}
 			p.at = i + 1
 			return text, nil

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"runtime"
 	"strconv"
 	"strings"
@@ -109,6 +110,22 @@ func FuzzParse(f *testing.F) {
 			t.Fatalf("without its label it is %s", query.Value)
 		}
 	})
+}
+
+func TestEscapesAreReadAsEncodingJSONReadsThem(t *testing.T) {
+	pieces, rng := []string{`\ud83d`, `\ude00`, `\u00e9`, `\u12`, `\n`, `\"`, `\\`, `\/`, `\q`, "é", "a"}, rand.New(rand.NewPCG(1, 2))
+	for range 2000 {
+		quoted := `"x`
+		for range rng.IntN(5) {
+			quoted += pieces[rng.IntN(len(pieces))]
+		}
+		quoted += `"`
+		var want string
+		err, r := json.Unmarshal([]byte(quoted), &want), parse(`{"s":`+quoted+`}`)
+		if (err == nil) != (r.Err == nil) || err == nil && string(r.Fields[0].Bytes) != want {
+			t.Fatalf("%s gives %s, %v; want %q, %v", quoted, show(r), r.Err, want, err)
+		}
+	}
 }
 
 func TestEnvelopes(t *testing.T) {
