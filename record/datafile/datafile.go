@@ -94,6 +94,8 @@ func readText(in io.Reader, path string, options Options, out emit) error {
 		return readJSONArray(text, out)
 	case sample[0] == '{' || strings.Contains(strings.ToLower(filepath.Base(path)), ".jsonl"):
 		return readJSONLines(text, out)
+	case strings.EqualFold(filepath.Ext(strings.TrimSuffix(path, ".gz")), ".json"):
+		return errors.New("JSON must start with [ or {: remove any comment, title or code fence before it")
 	}
 	return readTable(text, sample, options, out)
 }

@@ -197,6 +197,14 @@ func TestAStrayBraceIsAnError(t *testing.T) {
 	}
 }
 
+func TestTextBeforeJSONIsNamed(t *testing.T) {
+	for _, before := range []string{"// export\n", "```json\n"} {
+		if _, err := readAll(t, "a.json", before+`[{"x":1}]`); err == nil || !strings.Contains(err.Error(), "must start with") {
+			t.Errorf("%q gives %v", before, err)
+		}
+	}
+}
+
 func TestJSONLinesFlowFromAnOpenPipe(t *testing.T) {
 	in, out := io.Pipe()
 	defer time.AfterFunc(10*time.Second, func() { out.CloseWithError(errors.New("the record was held back")) }).Stop()
