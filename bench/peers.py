@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator
+from matplotlib.ticker import EngFormatter, LogLocator
 
 from cluster import Daemon, Service, create, daemon, kafka, running
 from common import HERE, Record, print_header, print_row, tool
@@ -126,7 +126,7 @@ def plot(results: dict[str, dict[str, Record]], path: Path) -> None:
             axes.plot(r["kafka_answering"], 100 * r["accuracy"], marker, markersize=size, label=learner)
         axes.margins(0.1)
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
-        axes.xaxis.set_major_formatter("{x:,.0f}")
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.xaxis.set_minor_formatter("")
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
     figure.savefig(path, dpi=80)
